@@ -1,0 +1,1 @@
+//! Finds, explains and mends requests that Claude's Messages API would refuse.

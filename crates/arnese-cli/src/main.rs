@@ -1,0 +1,3 @@
+//! The `arnese` command.
+
+fn main() {}

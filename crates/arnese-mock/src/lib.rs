@@ -1,0 +1,1 @@
+//! A stand-in for Claude's Messages API that refuses what the real one refuses.

@@ -1,0 +1,1 @@
+//! Tool use with Claude that works in production.
