@@ -1,3 +1,54 @@
 //! The `arnese` command.
 
-fn main() {}
+mod models;
+mod terminal;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Tool use with Claude that works in production.
+#[derive(Parser)]
+#[command(name = "arnese", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// How a command ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    /// Done, or clean.
+    Done = 0,
+    /// Unfinished, or errors were found or left.
+    Unfinished = 1,
+    /// Wrong usage or unreadable input: any `Err` from a command.
+    Unusable = 2,
+    PausedForApproval = 3,
+    Interrupted = 130,
+}
+
+fn main() -> ExitCode {
+    let status = match dispatch(Cli::parse().command) {
+        Ok(status) => status,
+        Err(error) if is_closed_pipe(&error) => Status::Done,
+        Err(error) => {
+            terminal::error(format_args!("{error:#}"));
+            Status::Unusable
+        }
+    };
+    ExitCode::from(status as u8)
+}
+
+fn dispatch(command: Command) -> anyhow::Result<Status> {
+    match command {}
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let io = error.downcast_ref::<std::io::Error>();
+    io.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+}

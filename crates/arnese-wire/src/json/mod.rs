@@ -1,0 +1,110 @@
+//! JSON that keeps its bytes.
+//!
+//! One scan validates the text and records where each value lies. Nothing is decoded until it is
+//! asked for, and lone surrogates, which real histories hold, are readable.
+
+mod node;
+mod scan;
+mod string;
+mod write;
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use bytestring::ByteString;
+
+pub use node::{Kind, Node};
+pub(crate) use scan::Scanner;
+pub use scan::{Error, ErrorKind, MAX_DEPTH};
+pub(crate) use string::unescape;
+pub use string::{quote, replace_lone_surrogates};
+pub use write::{Object, array};
+
+/// A valid JSON text and its index. Cloning is cheap.
+#[derive(Clone)]
+pub struct Json {
+    text: ByteString,
+    tape: Arc<[scan::Token]>,
+}
+
+impl Json {
+    /// Validates and indexes `bytes` without copying them.
+    pub fn parse(bytes: impl Into<Bytes>) -> Result<Self, Error> {
+        let text = ByteString::try_from(bytes.into())
+            .map_err(|error| Error { kind: ErrorKind::NotUtf8, offset: error.valid_up_to() })?;
+        let mut scanner = Scanner::default();
+        let tape = scanner.scan(&text, MAX_DEPTH)?.tape.into();
+        Ok(Self { text, tape })
+    }
+
+    /// The outermost value.
+    pub fn root(&self) -> Node<'_> {
+        Node { text: &self.text, tape: &self.tape }
+    }
+
+    /// The whole text, with any white space around the root.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// The whole text as shared bytes.
+    pub fn as_bytes(&self) -> &Bytes {
+        self.text.as_bytes()
+    }
+}
+
+impl From<Node<'_>> for Json {
+    /// Copies one value out of its document.
+    fn from(node: Node<'_>) -> Self {
+        let origin = node.tape[0].start;
+        let rebased = |token: &scan::Token| scan::Token {
+            start: token.start - origin,
+            end: token.end - origin,
+            ..*token
+        };
+        Self { text: node.raw().into(), tape: node.tape.iter().map(rebased).collect() }
+    }
+}
+
+impl std::str::FromStr for Json {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::parse(text.to_owned())
+    }
+}
+
+/// Texts are equal when their bytes are. See [`Node::same_value`] for meaning.
+impl PartialEq for Json {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Json {}
+
+impl fmt::Display for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl fmt::Debug for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// Stored as a string, so that no database can reorder its keys or round its numbers.
+impl serde::Serialize for Json {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.text)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Json {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}

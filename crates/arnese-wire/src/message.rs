@@ -1,0 +1,164 @@
+//! Typed views of messages and their blocks.
+
+use std::borrow::Cow;
+
+use crate::json::{Kind, Node, Object};
+
+/// The one key of the object that holds a call's input when that was no JSON object.
+const MALFORMED_INPUT: &str = "INVALID_JSON";
+
+/// Who a message is from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The person, and the results of tools.
+    User,
+    /// The model.
+    Assistant,
+    /// The operator, in the middle of a conversation.
+    System,
+}
+
+impl Role {
+    /// The role's name on the wire.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::System => "system",
+        }
+    }
+}
+
+/// An item of `messages`, or a reply.
+#[derive(Clone, Copy, Debug)]
+pub struct Message<'a>(pub Node<'a>);
+
+impl<'a> Message<'a> {
+    /// The role, if it is one that the API knows.
+    pub fn role(self) -> Option<Role> {
+        let role = self.0.get("role")?;
+        [Role::User, Role::Assistant, Role::System].into_iter().find(|r| role.is_str(r.as_str()))
+    }
+
+    /// The blocks of its content.
+    pub fn blocks(self) -> impl Iterator<Item = Block<'a>> + Clone {
+        self.0.get("content").into_iter().flat_map(Block::all)
+    }
+
+    /// Its text blocks, joined.
+    pub fn text(self) -> String {
+        self.blocks().filter_map(Block::text).collect()
+    }
+}
+
+/// What a block is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "most are the API's own names")]
+pub enum BlockKind {
+    Text,
+    Image,
+    Document,
+    SearchResult,
+    /// `thinking` or `redacted_thinking`.
+    Thinking,
+    /// `tool_use`: a call that the client must answer.
+    Call,
+    /// `tool_result`.
+    Result,
+    /// `server_tool_use` or `mcp_tool_use`: a call that the API answers itself.
+    ServerCall,
+    /// The API's answer to its own call, such as `web_search_tool_result`.
+    ServerResult,
+    Compaction,
+    Fallback,
+    /// Any other block; see [`Node::tag`].
+    Other,
+}
+
+/// One content block. Content given as a bare string is one text block.
+#[derive(Clone, Copy, Debug)]
+pub struct Block<'a>(pub Node<'a>);
+
+impl<'a> Block<'a> {
+    /// The blocks of a `content` or `system` value.
+    pub fn all(content: Node<'a>) -> impl Iterator<Item = Self> + Clone {
+        let bare = (content.kind() == Kind::String).then_some(content);
+        bare.into_iter().chain(content.items()).map(Block)
+    }
+
+    /// What the block is.
+    pub fn kind(self) -> BlockKind {
+        match &*self.0.tag() {
+            "text" => BlockKind::Text,
+            "" if self.0.kind() == Kind::String => BlockKind::Text,
+            "image" => BlockKind::Image,
+            "document" => BlockKind::Document,
+            "search_result" => BlockKind::SearchResult,
+            "thinking" | "redacted_thinking" => BlockKind::Thinking,
+            "tool_use" => BlockKind::Call,
+            "tool_result" => BlockKind::Result,
+            "server_tool_use" | "mcp_tool_use" => BlockKind::ServerCall,
+            "compaction" => BlockKind::Compaction,
+            "fallback" => BlockKind::Fallback,
+            tag if tag.ends_with("_tool_result") => BlockKind::ServerResult,
+            _ => BlockKind::Other,
+        }
+    }
+
+    /// The string of a text block, not yet decoded.
+    pub fn text_node(self) -> Option<Node<'a>> {
+        (self.kind() == BlockKind::Text).then(|| self.0.get("text").unwrap_or(self.0))
+    }
+
+    /// The text of a text block.
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        self.text_node()?.as_str()
+    }
+
+    /// The id of a call, or of the call that a result answers.
+    pub fn call_id(self) -> Option<Cow<'a, str>> {
+        self.0.get_str("tool_use_id").or_else(|| self.0.get_str("id"))
+    }
+
+    /// The tool that a call names.
+    pub fn name(self) -> Option<Cow<'a, str>> {
+        self.0.get_str("name")
+    }
+
+    /// The toolset of a member's call or result.
+    pub fn toolset_name(self) -> Option<Cow<'a, str>> {
+        self.0.get_str("toolset_name")
+    }
+
+    /// A call's input.
+    pub fn input(self) -> Option<Node<'a>> {
+        self.0.get("input")
+    }
+
+    /// Whether a call was made by code in the API's container rather than by the model itself.
+    pub fn is_called_from_code(self) -> bool {
+        self.0.get("caller").is_some_and(|caller| caller.tag().starts_with("code_execution"))
+    }
+
+    /// The text that the model wrote as a call's input, if it was no JSON object.
+    pub fn malformed_input(self) -> Option<Cow<'a, str>> {
+        self.input()?.get_str(MALFORMED_INPUT)
+    }
+
+    /// An input that the API takes back and that holds `text`, which is no JSON object.
+    pub fn wrap_malformed_input(text: &str) -> String {
+        Object::new().str(MALFORMED_INPUT, text).finish()
+    }
+
+    /// The blocks inside a result.
+    pub fn content(self) -> impl Iterator<Item = Self> + Clone {
+        Message(self.0).blocks()
+    }
+
+    /// Whether a result reports a failure.
+    pub fn is_error(self) -> bool {
+        self.0.get("is_error").and_then(Node::as_bool).unwrap_or(false)
+            || self.0.get("status").is_some_and(|status| status.is_str("failed"))
+    }
+}
