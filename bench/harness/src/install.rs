@@ -1,0 +1,64 @@
+//! Builds or installs a program on first use. Each function returns the arguments that start it.
+
+use std::process::Command;
+use std::{env, fs, io};
+
+use anyhow::{Context, Result, ensure};
+
+const BENCH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+const NODE: &str = "nodejs=24.16.0";
+
+/// Builds one package alone, so that no other client's features reach its dependencies.
+pub fn rust(package: &str) -> Result<Vec<String>> {
+    let (manifest, target) = (format!("{BENCH}/Cargo.toml"), target()?);
+    run("cargo", &["build", "--release", "--manifest-path", &manifest, "--package", package])?;
+    Ok(vec![format!("{target}/release/{package}")])
+}
+
+pub fn python() -> Result<Vec<String>> {
+    let (client, venv) = (format!("{BENCH}/clients/python"), format!("{}/python", target()?));
+    let (requirements, python) =
+        (format!("{client}/requirements.txt"), format!("{venv}/bin/python"));
+    once(&venv, &fs::read_to_string(&requirements)?, || {
+        run("python3", &["-m", "venv", "--clear", &venv])?;
+        run(&python, &["-m", "pip", "install", "--quiet", "--requirement", &requirements])
+    })?;
+    Ok(vec![python, format!("{client}/client.py")])
+}
+
+pub fn typescript() -> Result<Vec<String>> {
+    let (client, node) = (format!("{BENCH}/clients/typescript"), format!("{}/node", target()?));
+    once(&node, NODE, || {
+        run("micromamba", &["create", "--quiet", "--yes", "-p", &node, "-c", "conda-forge", NODE])
+    })?;
+    let lock = fs::read_to_string(format!("{client}/package-lock.json"))?;
+    once(&format!("{client}/node_modules"), &lock, || {
+        run("micromamba", &["run", "-p", &node, "npm", "ci", "--prefix", &client])
+    })?;
+    Ok(vec![format!("{node}/bin/node"), format!("{client}/client.js")])
+}
+
+/// Cargo's target folder, wherever it was told to put it.
+fn target() -> Result<String> {
+    let harness = env::current_exe()?;
+    let target = harness.ancestors().nth(2).context("the harness is outside a target folder")?;
+    Ok(target.display().to_string())
+}
+
+/// Installs into `folder`, unless it was already filled from the same `pins`.
+fn once(folder: &str, pins: &str, install: impl FnOnce() -> Result<()>) -> Result<()> {
+    let stamp = format!("{folder}/.pins");
+    if !fs::read_to_string(&stamp).is_ok_and(|installed| installed == pins) {
+        install()?;
+        fs::write(stamp, pins)?;
+    }
+    Ok(())
+}
+
+fn run(program: &str, args: &[&str]) -> Result<()> {
+    // Standard output is kept for the report.
+    let status = Command::new(program).args(args).stdout(io::stderr()).status();
+    let status = status.with_context(|| format!("starting {program}"))?;
+    ensure!(status.success(), "`{program} {}` ended with {status}", args.join(" "));
+    Ok(())
+}

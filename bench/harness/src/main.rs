@@ -1,0 +1,25 @@
+//! Measures arnese beside its peers. Each suite is a module with `Options` and `run`.
+
+mod install;
+mod process;
+mod table;
+mod tool_loop;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Measures arnese beside its peers and prints Markdown. Exits with 1 if a target is missed.
+#[derive(Parser)]
+#[command(bin_name = "bench/run")]
+enum Suite {
+    /// The tool loop, beside rig and the official Python and TypeScript runners
+    Loop(tool_loop::Options),
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let targets_met = match Suite::parse() {
+        Suite::Loop(options) => tool_loop::run(&options)?,
+    };
+    Ok(if targets_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
