@@ -1,5 +1,6 @@
 //! The `arnese` command.
 
+mod mock;
 mod models;
 mod terminal;
 mod text;
@@ -17,7 +18,10 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Serve a stand-in for the Messages API that refuses what the real one refuses
+    Mock(mock::Args),
+}
 
 /// How a command ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +49,9 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> anyhow::Result<Status> {
-    match command {}
+    match command {
+        Command::Mock(args) => mock::run(args),
+    }
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

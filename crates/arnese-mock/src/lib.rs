@@ -1,1 +1,29 @@
 //! A stand-in for Claude's Messages API that refuses what the real one refuses.
+//!
+//! ```
+//! use arnese_mock::{Fault, Mock, Script, Step};
+//! use serde_json::json;
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> std::io::Result<()> {
+//! let script = Script::from([
+//!     Step::new().text("Let me look.").call("get_weather", json!({"city": "Rome"})),
+//!     Step::new().text("It is sunny.").fault(Fault::overloaded()),
+//! ]);
+//! let mock = Mock::start(script).await?;
+//! // Give `mock.url()` and any key to the client under test, then read `mock.requests()`.
+//! # Ok(()) }
+//! ```
+
+mod api;
+mod compose;
+mod delivery;
+mod events;
+mod recent;
+mod request;
+mod script;
+mod server;
+
+pub use request::Request;
+pub use script::{Call, Fault, Script, ScriptError, Step};
+pub use server::{Mock, MockBuilder};

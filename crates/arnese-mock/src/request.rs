@@ -1,0 +1,136 @@
+//! A request as it arrived.
+
+use arnese_wire::{ApiError, Block, BlockKind, Json, MAX_REQUEST_BYTES, Message, Node, Role};
+use bytes::Bytes;
+use http::HeaderMap;
+use http::request::Parts;
+
+use crate::compose::is_pause;
+
+/// A request that the mock received.
+#[derive(Clone, Debug)]
+pub struct Request {
+    head: Parts,
+    body: Bytes,
+    /// The body, with the earlier messages of its thread put back.
+    pub(crate) whole: Result<Json, ApiError>,
+    pub(crate) status: u16,
+    pub(crate) refusal: Option<ApiError>,
+}
+
+impl Request {
+    /// `body` is `None` if it was too large to read.
+    pub(crate) fn new(head: Parts, body: Option<Bytes>) -> Self {
+        let whole = body.clone().ok_or_else(too_large).and_then(|body| {
+            Json::parse(body).map_err(|error| {
+                ApiError::new(400, format!("The request body is not valid JSON: {error}"))
+            })
+        });
+        Self { head, body: body.unwrap_or_default(), whole, status: 0, refusal: None }
+    }
+
+    /// The method, such as `POST`.
+    pub fn method(&self) -> &str {
+        self.head.method.as_str()
+    }
+
+    /// The path, without the query.
+    pub fn path(&self) -> &str {
+        self.head.uri.path()
+    }
+
+    /// The query, without its `?`.
+    pub fn query(&self) -> Option<&str> {
+        self.head.uri.query()
+    }
+
+    /// Every header.
+    pub fn headers(&self) -> &HeaderMap {
+        &self.head.headers
+    }
+
+    /// The first value of a header, if it is text.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.head.headers.get(name)?.to_str().ok()
+    }
+
+    /// The values of the `anthropic-beta` header.
+    pub fn betas(&self) -> impl Iterator<Item = &str> {
+        let lines = self.head.headers.get_all("anthropic-beta").into_iter();
+        let values = lines.filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(','));
+        values.map(str::trim).filter(|value| !value.is_empty())
+    }
+
+    /// The exact bytes of the body.
+    pub fn body(&self) -> &Bytes {
+        &self.body
+    }
+
+    /// The body as a value, or `null` if it is not JSON.
+    pub fn json(&self) -> serde_json::Value {
+        let json = Json::parse(self.body.clone()).ok();
+        json.and_then(|json| json.root().deserialize().ok()).unwrap_or_default()
+    }
+
+    /// The conversation, including the part that its thread holds.
+    pub fn messages(&self) -> impl Iterator<Item = Message<'_>> + Clone {
+        self.field("messages").into_iter().flat_map(Node::items).map(Message)
+    }
+
+    /// How many replies the conversation already holds: 0 on its first request.
+    pub fn turn(&self) -> usize {
+        let replies = self.messages().filter(|message| message.role() == Some(Role::Assistant));
+        replies.filter(|reply| !is_pause(*reply)).count()
+    }
+
+    /// The text of the last user turn, and of the tool results in it, a block a line.
+    pub fn last_user_text(&self) -> String {
+        let blocks = self.last_user_turn().into_iter().flat_map(Message::blocks);
+        let parts = blocks.flat_map(|block| {
+            let inside = (block.kind() == BlockKind::Result).then(|| block.content());
+            std::iter::once(block).chain(inside.into_iter().flatten())
+        });
+        parts.filter_map(Block::text).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The status that the mock answered with; 0 while it is still deciding.
+    pub fn status(&self) -> u16 {
+        self.status
+    }
+
+    /// Why the mock refused it. A scripted fault is not a refusal.
+    pub fn refusal(&self) -> Option<&ApiError> {
+        self.refusal.as_ref()
+    }
+
+    pub(crate) fn field(&self, key: &str) -> Option<Node<'_>> {
+        self.whole.as_ref().ok()?.root().get(key)
+    }
+
+    pub(crate) fn is_streamed(&self) -> bool {
+        self.field("stream").and_then(Node::as_bool).unwrap_or(false)
+    }
+
+    pub(crate) fn credential(&self) -> Option<&str> {
+        let bearer = || self.header("authorization")?.strip_prefix("Bearer ");
+        self.header("x-api-key").or_else(bearer).filter(|key| !key.is_empty())
+    }
+
+    pub(crate) fn last_user_turn(&self) -> Vec<Message<'_>> {
+        let (mut turn, mut answered) = (Vec::new(), false);
+        for message in self.messages() {
+            match message.role() {
+                Some(Role::Assistant) => answered = true,
+                Some(Role::User) if std::mem::take(&mut answered) => turn = vec![message],
+                Some(Role::User) => turn.push(message),
+                _ => {}
+            }
+        }
+        turn
+    }
+}
+
+fn too_large() -> ApiError {
+    let megabytes = MAX_REQUEST_BYTES >> 20;
+    ApiError::new(413, format!("Request exceeds the maximum allowed size of {megabytes} MB"))
+}
