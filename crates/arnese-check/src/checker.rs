@@ -1,0 +1,123 @@
+//! The two ways to check: a whole request at once, or a conversation as it grows.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arnese_wire::{Json, Node};
+
+use crate::engine::{History, check_definitions, check_parameters};
+use crate::request::{Catalogue, Request, messages_of};
+use crate::{Finding, Ledger, Options};
+
+/// Every fault of a request body, or of a bare `messages` or `tools` array, in the text's order.
+///
+/// Paths into a bare array are those that it would have in a request.
+pub fn check(body: &Json, options: &Options) -> Vec<Finding> {
+    let catalogue = Catalogue::of(body.root());
+    let request = Request::new(body.root(), options, &catalogue);
+    let mut history = History::default();
+    for message in messages_of(body.root()).into_iter().flat_map(Node::items) {
+        history.push(&request, message);
+    }
+    let at_end = history.check_end(&request);
+    let mut findings = history.findings;
+    findings.extend(at_end);
+    findings.extend(check_definitions(&request));
+    findings.extend(check_parameters(&request));
+    findings.sort_by_key(|finding| finding.span.start);
+    findings
+}
+
+/// Checks a request whose messages come one at a time, and looks at each only once.
+///
+/// Clones share the work done on the head, so make one for an agent and clone it for each run.
+#[derive(Clone)]
+pub struct Checker {
+    options: Arc<Options>,
+    head: Json,
+    catalogue: Arc<Catalogue>,
+    of_definitions: Arc<[Finding]>,
+    of_parameters: Arc<[Finding]>,
+    /// Kept for the day that the model, system prompt or tools change.
+    messages: Vec<Json>,
+    history: History,
+}
+
+impl Checker {
+    /// Checks `head`, which is the request object without `messages`. Only errors are looked for.
+    pub fn new(head: Json, mut options: Options) -> Self {
+        options.errors_only = true;
+        let catalogue = Arc::new(Catalogue::of(head.root()));
+        let request = Request::new(head.root(), &options, &catalogue);
+        Self {
+            of_definitions: check_definitions(&request).into(),
+            of_parameters: check_parameters(&request).into(),
+            options: Arc::new(options),
+            head,
+            catalogue,
+            messages: Vec::new(),
+            history: History::default(),
+        }
+    }
+
+    /// Checks the next message.
+    pub fn push(&mut self, message: &Json) {
+        let request = Request::new(self.head.root(), &self.options, &self.catalogue);
+        self.history.push(&request, message.root());
+        self.messages.push(message.clone());
+    }
+
+    /// Replaces the head. The messages are checked anew only if `model`, `system`, `tools` or
+    /// `thread` has changed.
+    pub fn set_head(&mut self, head: Json) {
+        let old = std::mem::replace(&mut self.head, head);
+        let same =
+            |key| old.root().get(key).map(Node::raw) == self.head.root().get(key).map(Node::raw);
+        let same_setting = ["model", "system", "tools", "thread"].into_iter().all(same);
+        if !same_setting {
+            self.catalogue = Arc::new(Catalogue::of(self.head.root()));
+        }
+        let request = Request::new(self.head.root(), &self.options, &self.catalogue);
+        self.of_parameters = check_parameters(&request).into();
+        // Old findings would point into the old text.
+        if !(same_setting && same("output_config") && self.of_definitions.is_empty()) {
+            self.of_definitions = check_definitions(&request).into();
+        }
+        if !same_setting {
+            self.history = History::default();
+            for message in &self.messages {
+                self.history.push(&request, message.root());
+            }
+        }
+    }
+
+    /// The errors that the request would have if it were sent now.
+    pub fn errors(&self) -> Vec<Finding> {
+        let request = Request::new(self.head.root(), &self.options, &self.catalogue);
+        let mut errors = self.head_errors();
+        errors.extend_from_slice(&self.history.findings);
+        errors.extend(self.history.check_end(&request));
+        errors
+    }
+
+    /// The errors of the head alone, which hold whatever the messages will be.
+    pub fn head_errors(&self) -> Vec<Finding> {
+        self.of_definitions.iter().chain(&*self.of_parameters).cloned().collect()
+    }
+
+    /// How many messages have been pushed.
+    pub fn message_count(&self) -> usize {
+        self.messages.len()
+    }
+
+    /// The calls and results so far.
+    pub fn ledger(&self) -> &Ledger {
+        &self.history.ledger
+    }
+}
+
+impl fmt::Debug for Checker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Checker").field("messages", &self.messages.len()).finish_non_exhaustive()
+    }
+}

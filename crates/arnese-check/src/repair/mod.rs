@@ -1,0 +1,120 @@
+//! Mending: apply the repairs that do not collide, check again, and repeat until none is left.
+
+mod edit;
+mod planner;
+
+use arnese_wire::Json;
+
+pub(crate) use self::edit::Edit;
+use self::edit::Patch;
+pub(crate) use self::planner::Planner;
+use crate::{Finding, Options, Rule, Safety, check};
+
+/// Each pass mends every place at once, so this bounds only chains of one repair causing another.
+const MAX_PASSES: usize = 64;
+
+/// Which repairs to make.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// Those that keep the meaning.
+    #[default]
+    Safe,
+    /// Those that change the meaning too.
+    Unsafe,
+    /// Safe ones that never look past the next assistant turn, so that a history which is sent
+    /// again and again as it grows keeps the same mended prefix.
+    Proxy,
+}
+
+/// The outcome of [`fix`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fixed {
+    /// The mended request. It is the one given, if `done` is empty.
+    pub json: Json,
+    /// The repairs, in the order made.
+    pub done: Vec<Repair>,
+    /// The findings in `json`.
+    pub left: Vec<Finding>,
+}
+
+/// One repair that was made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Repair {
+    /// The rule that called for it.
+    pub rule: &'static Rule,
+    /// Where, in the request as the repairs before it had left it.
+    pub at: String,
+    /// What was done.
+    pub message: String,
+    /// Whether it kept the meaning.
+    pub safety: Safety,
+}
+
+/// A repair as data: edits that are made together or not at all.
+#[derive(Clone, Debug)]
+pub(crate) struct Fix {
+    summary: String,
+    edits: Vec<Edit>,
+}
+
+impl Fix {
+    pub(crate) fn new(summary: impl Into<String>, edits: impl IntoIterator<Item = Edit>) -> Self {
+        Self { summary: summary.into(), edits: edits.into_iter().collect() }
+    }
+}
+
+/// Mends the errors that [`check`] finds. Every byte that no repair touches stays as it was.
+pub fn fix(body: &Json, options: &Options, mode: Mode) -> Fixed {
+    let mut fixed = Fixed { json: body.clone(), done: Vec::new(), left: check(body, options) };
+    for _ in 0..MAX_PASSES {
+        let Some((json, done)) = pass(&fixed, mode) else { break };
+        fixed.left = check(&json, options);
+        fixed.json = json;
+        fixed.done.extend(done);
+    }
+    fixed
+}
+
+/// Makes the first group of repairs that has any: safe before unsafe, and local ones before those
+/// that are planned, which go one rule at a time so that no plan is overtaken by another.
+fn pass(fixed: &Fixed, mode: Mode) -> Option<(Json, Vec<Repair>)> {
+    let allowed: &[Safety] =
+        if mode == Mode::Unsafe { &[Safety::Safe, Safety::Unsafe] } else { &[Safety::Safe] };
+    allowed.iter().find_map(|&safety| {
+        let due = || fixed.left.iter().filter(move |finding| finding.fix == Some(safety));
+        let local = due().filter_map(|finding| Some((finding, finding.edits.clone()?)));
+        apply(&fixed.json, local).or_else(|| {
+            due().next()?;
+            Rule::all().find_map(|rule| {
+                let plan = rule.plan?;
+                let mut findings = due().filter(|f| f.rule == rule && f.edits.is_none()).peekable();
+                findings.peek()?;
+                let mut planner = Planner::new(fixed.json.root(), mode);
+                apply(&fixed.json, findings.filter_map(|f| Some((f, plan(&mut planner, f)?))))
+            })
+        })
+    })
+}
+
+fn apply<'a>(
+    json: &Json,
+    fixes: impl Iterator<Item = (&'a Finding, Fix)>,
+) -> Option<(Json, Vec<Repair>)> {
+    let mut patch = Patch::default();
+    let mut done = Vec::new();
+    for (finding, Fix { summary, edits }) in fixes {
+        if patch.add(edits) {
+            let (rule, at, safety) = (finding.rule, finding.at.clone(), finding.fix?);
+            done.push(Repair { rule, at, message: summary, safety });
+        }
+    }
+    if done.is_empty() {
+        return None;
+    }
+    // Wrapping a value can pass the limit on depth; such a repair is not made.
+    let mended = Json::parse(patch.apply(json)).ok()?;
+    (mended != *json).then_some((mended, done))
+}

@@ -1,0 +1,229 @@
+//! The view of the whole request that repairs of pairing and placement share.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::ops::Range;
+
+use arnese_wire::json::{Object, array};
+use arnese_wire::{BlockKind, Node, Role};
+
+use super::{Edit, Mode};
+use crate::item::{Entry, Item};
+use crate::ledger::Answer;
+use crate::request::messages_of;
+use crate::{Finding, Ledger};
+
+/// Every message and block of a request, for one pass of one rule's repairs.
+pub(crate) struct Planner<'a> {
+    pub root: Node<'a>,
+    pub mode: Mode,
+    pub entries: Vec<Entry<'a>>,
+    /// Every block, in order. The methods below name a block by its index here.
+    pub items: Vec<Item<'a>>,
+    turns: Vec<Turn>,
+    turn_of_message: Vec<usize>,
+    by_id: HashMap<Cow<'a, str>, Uses>,
+    /// The turns to which this pass has already added a neighbour.
+    opened: HashSet<usize>,
+}
+
+/// The blocks that bear one id.
+#[derive(Default)]
+struct Uses {
+    calls: Vec<usize>,
+    /// The results that their calls await.
+    answers: Vec<usize>,
+    strays: VecDeque<usize>,
+    renamed: usize,
+}
+
+struct Turn {
+    role: Option<Role>,
+    /// From its first message to its last that is no system message.
+    messages: Range<usize>,
+    first_other: Option<usize>,
+    last_block: Option<usize>,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn new(root: Node<'a>, mode: Mode) -> Self {
+        let start = Turn { role: None, messages: 0..0, first_other: None, last_block: None };
+        let mut planner = Self {
+            root,
+            mode,
+            entries: Vec::new(),
+            items: Vec::new(),
+            turns: vec![start],
+            turn_of_message: Vec::new(),
+            by_id: HashMap::new(),
+            opened: HashSet::new(),
+        };
+        let mut ledger = Ledger::default();
+        for (index, message) in messages_of(root).into_iter().flat_map(Node::items).enumerate() {
+            planner.read(Entry::read(index, message), &mut ledger);
+        }
+        planner
+    }
+
+    fn read(&mut self, entry: Entry<'a>, ledger: &mut Ledger) {
+        let message = entry.place.message;
+        if ledger.starts_turn(entry.role) {
+            let (role, messages) = (entry.role, message..message);
+            self.turns.push(Turn { role, messages, first_other: None, last_block: None });
+        }
+        ledger.enter(&entry);
+        self.turn_of_message.push(ledger.turn.number);
+        let turn = &mut self.turns[ledger.turn.number];
+        let is_own = entry.role.is_some() && entry.role == turn.role;
+        if is_own {
+            turn.messages.end = message + 1;
+        }
+        for mut item in entry.items() {
+            let index = self.items.len();
+            item.answer = ledger.answer(&item);
+            ledger.record(&item);
+            if is_own {
+                turn.last_block = Some(index);
+                turn.first_other =
+                    turn.first_other.or((item.kind != BlockKind::Result).then_some(index));
+            }
+            if item.id.is_some() {
+                let uses = self.by_id.entry(item.id()).or_default();
+                match (item.kind, item.answer) {
+                    (BlockKind::Call | BlockKind::ServerCall, _) => uses.calls.push(index),
+                    (_, Answer::First(_) | Answer::Late(_)) => uses.answers.push(index),
+                    (BlockKind::Result | BlockKind::ServerResult, _) => {
+                        uses.strays.push_back(index)
+                    }
+                    _ => {}
+                }
+            }
+            self.items.push(item);
+        }
+        self.entries.push(entry);
+    }
+
+    /// The block that a finding is at or in.
+    pub(crate) fn block_of(&self, finding: &Finding) -> Option<usize> {
+        let index = self.items.partition_point(|item| item.place.span.end <= finding.span.start);
+        self.items.get(index)?.place.span.contains(&finding.span.start).then_some(index)
+    }
+
+    fn turn_of(&self, block: usize) -> usize {
+        self.turn_of_message[self.items[block].place.message]
+    }
+
+    /// Takes a misplaced result of `call`, if the mode lets it look that far.
+    pub(crate) fn take_stray(&mut self, call: usize) -> Option<&Item<'a>> {
+        let (turn, id) = (self.turn_of(call), self.items[call].id());
+        let wanted = match self.items[call].kind {
+            BlockKind::Call => BlockKind::Result,
+            _ => BlockKind::ServerResult,
+        };
+        let uses = self.by_id.get(&id)?;
+        let near = uses.strays.partition_point(|&stray| self.turn_of(stray) < turn);
+        // A second result belongs to the call that it follows.
+        let fits = |&position: &usize| {
+            uses.strays.get(position).is_some_and(|&stray| {
+                let item = &self.items[stray];
+                item.kind == wanted
+                    && !matches!(item.answer, Answer::Again(_) | Answer::AfterFinal(_))
+                    && (self.mode != Mode::Proxy
+                        || (turn..=turn + 1).contains(&self.turn_of(stray)))
+            })
+        };
+        let position = [near, near.wrapping_sub(1)].into_iter().find(fits)?;
+        let stray = self.by_id.get_mut(&id)?.strays.remove(position)?;
+        Some(&self.items[stray])
+    }
+
+    /// The latest call before `block` that has its id.
+    pub(crate) fn earlier_call(&self, block: usize) -> Option<&Item<'a>> {
+        self.latest_before(block, |uses| &uses.calls)
+    }
+
+    /// The latest result before `block` that has its id and is in its right place.
+    pub(crate) fn earlier_answer(&self, block: usize) -> Option<&Item<'a>> {
+        self.latest_before(block, |uses| &uses.answers)
+    }
+
+    fn latest_before(&self, block: usize, list: fn(&Uses) -> &Vec<usize>) -> Option<&Item<'a>> {
+        let list = list(self.by_id.get(&self.items[block].id())?);
+        Some(&self.items[*list[..list.partition_point(|&other| other < block)].last()?])
+    }
+
+    /// For a call that repeats an id of its turn: the first such call, and its own result.
+    pub(crate) fn twin(&self, call: usize) -> Option<(&Item<'a>, Option<&Item<'a>>)> {
+        let uses = self.by_id.get(&self.items[call].id())?;
+        let turn = self.turn_of(call);
+        let from_turn = |list: &[usize]| list.partition_point(|&other| self.turn_of(other) < turn);
+        let first = from_turn(&uses.calls);
+        let rank = uses.calls.binary_search(&call).ok()? - first;
+        let result = uses.answers.get(from_turn(&uses.answers) + rank);
+        let result = result.filter(|&&result| self.turn_of(result) <= turn + 1);
+        Some((&self.items[uses.calls[first]], result.map(|&result| &self.items[result])))
+    }
+
+    /// Takes every call and result that has the id of `block`.
+    pub(crate) fn take_uses(&mut self, block: usize) -> Vec<&Item<'a>> {
+        let uses = self.by_id.remove(&self.items[block].id()).unwrap_or_default();
+        let all = uses.calls.into_iter().chain(uses.answers).chain(uses.strays);
+        all.map(|index| &self.items[index]).collect()
+    }
+
+    /// An unused id made from that of `block`.
+    pub(crate) fn fresh_id(&mut self, block: usize) -> String {
+        let id = self.items[block].id();
+        loop {
+            let uses = self.by_id.entry(id.clone()).or_default();
+            uses.renamed += 1;
+            let fresh = format!("{id}_again{}", uses.renamed);
+            if !self.by_id.contains_key(fresh.as_str()) {
+                return fresh;
+            }
+        }
+    }
+
+    /// Puts a result among those that answer the turn of `call`.
+    pub(crate) fn add_result(&mut self, call: usize, result: String) -> Option<Edit> {
+        let turn = self.turn_of(call);
+        match self.turns.get(turn + 1) {
+            Some(Turn { first_other: Some(block), .. }) => {
+                Some(Edit::before(self.items[*block].node, result))
+            }
+            Some(Turn { last_block: Some(block), .. }) => {
+                Some(Edit::after(self.items[*block].node, result))
+            }
+            _ => self.add_message(turn, Role::User, result),
+        }
+    }
+
+    /// Puts a call at the end of the turn before that of `result`.
+    pub(crate) fn add_call(&mut self, result: usize, call: String) -> Option<Edit> {
+        let turn = self.turn_of(result).checked_sub(1)?;
+        match self.turns[turn].last_block {
+            Some(block) => Some(Edit::after(self.items[block].node, call)),
+            None => self.add_message(turn, Role::Assistant, call),
+        }
+    }
+
+    /// Adds one message behind a turn. Further blocks wait for the next pass, and join it then.
+    fn add_message(&mut self, turn: usize, role: Role, block: String) -> Option<Edit> {
+        let message = message(role, [block]);
+        self.opened.insert(turn).then(|| match self.turns[turn].messages.end.checked_sub(1) {
+            Some(last) => Edit::after(self.entries[last].node, message),
+            None => Edit::before(self.entries[self.turns[1].messages.start].node, message),
+        })
+    }
+
+    /// Moves a result ahead of all that is no result in its turn.
+    pub(crate) fn move_to_front(&self, result: usize) -> Option<[Edit; 2]> {
+        let first = self.items[self.turns[self.turn_of(result)].first_other?].node;
+        let result = self.items[result].node;
+        Some([Edit::remove(result), Edit::before(first, result.raw())])
+    }
+}
+
+fn message(role: Role, blocks: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    Object::new().str("role", role.as_str()).raw("content", array(blocks)).finish()
+}

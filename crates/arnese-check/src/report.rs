@@ -1,0 +1,266 @@
+//! How a check reports a finding.
+
+use std::fmt::{Display, Write};
+use std::ops::Range;
+
+use arnese_wire::json::Kind;
+use arnese_wire::{ApiError, Node};
+
+use crate::item::Place;
+use crate::repair::{Edit, Fix};
+use crate::request::Tool;
+use crate::rule::{Stage, split_at_hole};
+use crate::{Finding, Options, Rule, Safety, Severity};
+
+/// Collects findings. It knows the part being checked, so a check need only point at a node.
+pub(crate) struct Report<'a> {
+    pub scope: Scope<'a>,
+    drafts: Vec<Draft>,
+}
+
+/// A node whose path is known.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    /// The request, or a bare `tools` array.
+    Head(Node<'a>),
+    Tool(usize, Node<'a>),
+    Message(usize, Node<'a>),
+    Block(usize, usize, Node<'a>),
+}
+
+/// Where a finding is.
+pub(crate) enum At<'a> {
+    /// A value or key inside the part being checked.
+    Node(Node<'a>),
+    Tool(usize, Node<'a>),
+    /// A message or block that the ledger remembers.
+    Place(&'a Place),
+}
+
+/// A finding that its check is still describing.
+pub(crate) struct Draft {
+    finding: Finding,
+    /// The path as the API writes it in errors about a field.
+    field: String,
+    wording: Option<&'static str>,
+    values: Vec<String>,
+    code: Option<&'static str>,
+}
+
+impl<'a> Report<'a> {
+    pub(crate) fn new(scope: Scope<'a>) -> Self {
+        Self { scope, drafts: Vec::new() }
+    }
+
+    /// Reports a finding, which the API refuses in the rule's first wording unless told otherwise.
+    pub(crate) fn add<'at>(
+        &mut self,
+        rule: &'static Rule,
+        at: impl Into<At<'at>>,
+        message: impl Into<String>,
+    ) -> &mut Draft {
+        let (span, (at, field)) = match at.into() {
+            At::Node(node) => (node.span(), self.scope.paths(&node.span())),
+            At::Tool(index, node) => (node.span(), Scope::Tool(index, node).paths(&node.span())),
+            At::Place(place) => (place.span.clone(), (place.path(), place.path())),
+        };
+        let finding = Finding {
+            rule,
+            severity: rule.severity,
+            at,
+            span,
+            message: message.into(),
+            fix: None,
+            refusal: None,
+            stage: rule.stage,
+            edits: None,
+        };
+        let wording = rule.wording.first().copied();
+        self.drafts.push_mut(Draft { finding, field, wording, values: Vec::new(), code: None })
+    }
+
+    /// The findings that `options` asks for.
+    pub(crate) fn finish(self, options: &Options) -> impl Iterator<Item = Finding> {
+        let wanted = |Draft { finding, .. }: &Draft| {
+            (finding.is_error() || !options.errors_only)
+                && !options.ignore.iter().any(|name| name == finding.rule.name)
+        };
+        self.drafts.into_iter().filter(wanted).map(Draft::finish)
+    }
+}
+
+impl Draft {
+    /// Picks another of the rule's wordings.
+    pub(crate) fn worded(&mut self, wording: &'static str) -> &mut Self {
+        self.wording = Some(wording);
+        self
+    }
+
+    /// Says that the API's words for this case are not known. Ours stand in.
+    pub(crate) fn unworded(&mut self) -> &mut Self {
+        self.wording = None;
+        self
+    }
+
+    /// Fills the wording's next hole that is no location.
+    pub(crate) fn fill(&mut self, value: impl Display) -> &mut Self {
+        self.values.push(value.to_string());
+        self
+    }
+
+    pub(crate) fn code(&mut self, code: &'static str) -> &mut Self {
+        self.code = Some(code);
+        self
+    }
+
+    pub(crate) fn stage(&mut self, stage: Stage) -> &mut Self {
+        self.finding.stage = stage;
+        self
+    }
+
+    /// Makes an error a warning unless its refusal is certain.
+    pub(crate) fn certain_if(&mut self, certain: bool) -> &mut Self {
+        if !certain {
+            self.finding.severity = self.finding.severity.max(Severity::Warning);
+        }
+        self
+    }
+
+    /// Offers a repair that keeps the meaning. `summary` is in the past tense.
+    pub(crate) fn safe_fix(
+        &mut self,
+        summary: impl Into<String>,
+        edits: impl IntoIterator<Item = Edit>,
+    ) -> &mut Self {
+        self.fix(Safety::Safe, Fix::new(summary, edits))
+    }
+
+    /// Offers a repair that changes the meaning. `summary` is in the past tense.
+    pub(crate) fn unsafe_fix(
+        &mut self,
+        summary: impl Into<String>,
+        edits: impl IntoIterator<Item = Edit>,
+    ) -> &mut Self {
+        self.fix(Safety::Unsafe, Fix::new(summary, edits))
+    }
+
+    pub(crate) fn fix(&mut self, safety: Safety, fix: Fix) -> &mut Self {
+        self.finding.edits = Some(fix);
+        self.planned(safety)
+    }
+
+    /// Offers the repair that the rule's `plan` makes.
+    pub(crate) fn planned(&mut self, safety: Safety) -> &mut Self {
+        self.finding.fix = Some(safety);
+        self
+    }
+
+    fn finish(mut self) -> Finding {
+        if self.finding.is_error() {
+            let mut refusal = ApiError::new(400, self.api_message());
+            refusal.code = self.code.map(str::to_owned);
+            self.finding.refusal = Some(refusal);
+        } else {
+            // A request that the API may well take is never changed.
+            (self.finding.fix, self.finding.edits) = (None, None);
+        }
+        self.finding
+    }
+
+    fn api_message(&self) -> String {
+        let Finding { at, message, .. } = &self.finding;
+        let Some(mut rest) = self.wording else {
+            return if at.is_empty() { message.clone() } else { format!("{at}: {message}") };
+        };
+        let mut values = self.values.iter().map(String::as_str);
+        let mut text = String::new();
+        while let Some((before, hole, after)) = split_at_hole(rest) {
+            text.push_str(before);
+            text.push_str(match hole {
+                "message" => first_steps(at, 2),
+                "block" => first_steps(at, 4),
+                "tool" => first_steps(&self.field, 3),
+                "path" => at,
+                "field" => &self.field,
+                _ => values.next().unwrap_or(hole),
+            });
+            rest = after;
+        }
+        // A field of the request itself has no path ahead of its name.
+        (text + rest).trim_start_matches('.').to_owned()
+    }
+}
+
+fn first_steps(path: &str, count: usize) -> &str {
+    path.match_indices('.').nth(count - 1).map_or(path, |(end, _)| &path[..end])
+}
+
+impl Scope<'_> {
+    /// The path of what lies at `span`, plain and as the API writes it.
+    fn paths(self, span: &Range<usize>) -> (String, String) {
+        let (mut path, mut node, mut key) = match self {
+            Self::Head(node) if node.kind() == Kind::Array => (".tools".into(), node, "tools"),
+            Self::Head(node) => (String::new(), node, ""),
+            Self::Tool(index, node) => (format!(".tools.{index}"), node, "tools"),
+            Self::Message(index, node) => (format!(".messages.{index}"), node, ""),
+            Self::Block(message, index, node) => {
+                (format!(".messages.{message}.content.{index}"), node, "content")
+            }
+        };
+        let mut field = path.clone();
+        let mut in_schema = false;
+        loop {
+            if !in_schema && let Some(tag) = union_tag(key, node) {
+                let _ = write!(field, ".{tag}");
+            }
+            let reaches = |child: Node<'_>| child.span().end >= span.end;
+            let step = if node.span().start >= span.start {
+                break;
+            } else if let Some((name, value)) = node.entries().find(|(_, value)| reaches(*value)) {
+                (node, key) = (value, name.raw_str().unwrap_or_default());
+                in_schema |= matches!(key, "input_schema" | "schema" | "input" | "input_examples");
+                name.as_str().unwrap_or_default().into_owned()
+            } else if let Some((index, item)) = node.items().enumerate().find(|(_, i)| reaches(*i))
+            {
+                node = item;
+                index.to_string()
+            } else {
+                break;
+            };
+            for text in [&mut path, &mut field] {
+                let _ = write!(text, ".{step}");
+            }
+        }
+        let unled = |text: String| text.get(1..).unwrap_or_default().to_owned();
+        (unled(path), unled(field))
+    }
+}
+
+/// The step that the API puts into a path on entering one of several types of object.
+fn union_tag(key: &str, node: Node<'_>) -> Option<String> {
+    match (key, node.kind(), node.get_str("type")) {
+        ("tools", Kind::Object, None) => Some("custom".to_owned()),
+        ("tools" | "content" | "source" | "thinking" | "tool_choice", _, tag) => {
+            tag.map(Into::into)
+        }
+        _ => None,
+    }
+}
+
+impl<'a> From<Node<'a>> for At<'a> {
+    fn from(node: Node<'a>) -> Self {
+        Self::Node(node)
+    }
+}
+
+impl<'a> From<&Tool<'a>> for At<'a> {
+    fn from(tool: &Tool<'a>) -> Self {
+        Self::Tool(tool.index, tool.node)
+    }
+}
+
+impl<'a> From<&'a Place> for At<'a> {
+    fn from(place: &'a Place) -> Self {
+        Self::Place(place)
+    }
+}

@@ -1,0 +1,130 @@
+//! What a rule is. The rules themselves are in `rules/`, one to a file.
+
+use std::fmt;
+
+use arnese_wire::{BlockKind, Role};
+
+use crate::engine::Context;
+use crate::item::{Entry, Item};
+use crate::repair::{Fix, Planner};
+use crate::report::Report;
+use crate::request::{Request, Tool};
+use crate::{Finding, Severity};
+
+/// One thing that the API refuses, or that hurts without a refusal.
+#[non_exhaustive]
+pub struct Rule {
+    /// Its name, such as `missing-tool-result`.
+    pub name: &'static str,
+    /// The severity of its surest findings.
+    pub severity: Severity,
+    /// What it finds, in one sentence.
+    pub summary: &'static str,
+    /// Why that is a fault, and how it comes about.
+    pub cause: &'static str,
+    /// How to mend it, and what `fix` does.
+    pub mend: &'static str,
+    /// The API's messages, the usual one first. A part that varies is a word in angle brackets.
+    ///
+    /// Five such words stand for a location: `<message>` (`messages.1`), `<block>`
+    /// (`messages.1.content.0`), `<tool>` (`tools.0.custom`), `<path>` (the finding's own) and
+    /// `<field>` (the same with each type put in: `messages.1.content.0.tool_use.id`).
+    pub wording: &'static [&'static str],
+    /// Other phrases that tell of it: older wordings, and paraphrases by documentation and clients.
+    pub fragments: &'static [&'static str],
+    /// The values of `error.details.error_code` that mean it.
+    pub codes: &'static [&'static str],
+    /// What shows that the rule is true.
+    pub evidence: &'static str,
+    /// Whether a request alone can show it.
+    pub offline: bool,
+    pub(crate) stage: Stage,
+    /// A check may report for other rules too, so that one walk serves them all.
+    pub(crate) checks: &'static [Check],
+    /// The repair of findings that need a view of the whole request.
+    pub(crate) plan: Option<Plan>,
+}
+
+pub(crate) type Plan = fn(&mut Planner<'_>, &Finding) -> Option<Fix>;
+
+/// When a check runs, and what it is shown.
+#[derive(Clone, Copy)]
+pub(crate) enum Check {
+    /// Once, reading only `model`, `system`, `tools` and `output_config`.
+    Definitions(fn(&Request<'_>, &mut Report<'_>)),
+    /// For each entry of `tools`, reading no more than `Definitions` does.
+    Tool(fn(&Request<'_>, &Tool<'_>, &mut Report<'_>)),
+    /// Whenever the head changes, so it must not walk the tools.
+    Parameters(fn(&Request<'_>, &mut Report<'_>)),
+    /// For each message, before the ledger takes it in. Of the head, this and the next two may
+    /// read only `model`, `system`, `tools` and `thread`.
+    Message(fn(&Context<'_>, &Entry<'_>, &mut Report<'_>)),
+    /// For each block of a kind, before the ledger takes it in.
+    Block(BlockKind, BlockCheck),
+    /// When a turn gives way to one of the given role, or to the end of the request.
+    TurnEnd(fn(&Context<'_>, Option<Role>, &mut Report<'_>)),
+}
+
+pub(crate) type BlockCheck = fn(&Context<'_>, &Item<'_>, &mut Report<'_>);
+
+/// The order in which the API looks for faults. It reports only the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stage {
+    Shape,
+    StrayResult,
+    Meaning,
+}
+
+impl Rule {
+    /// The defaults of a rule, to be written as `..Rule::ERROR`.
+    pub(crate) const ERROR: Self = Self {
+        name: "",
+        severity: Severity::Error,
+        summary: "",
+        cause: "",
+        mend: "",
+        wording: &[],
+        fragments: &[],
+        codes: &[],
+        evidence: "",
+        offline: true,
+        stage: Stage::Meaning,
+        checks: &[],
+        plan: None,
+    };
+    pub(crate) const WARNING: Self = Self { severity: Severity::Warning, ..Self::ERROR };
+    pub(crate) const ADVICE: Self = Self { severity: Severity::Advice, ..Self::ERROR };
+    /// A refusal that a request alone cannot show.
+    pub(crate) const UNSEEN: Self = Self { offline: false, ..Self::ERROR };
+
+    /// Every rule, by subject.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        crate::rules::SUBJECTS.iter().flat_map(|(_, rules)| rules.iter().copied())
+    }
+
+    /// The rule of this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::all().find(|rule| rule.name == name)
+    }
+}
+
+/// Splits a wording at its first hole: the text before, the hole's word, and the text after.
+pub(crate) fn split_at_hole(wording: &str) -> Option<(&str, &str, &str)> {
+    let (before, rest) = wording.split_once('<')?;
+    let (hole, after) = rest.split_once('>')?;
+    Some((before, hole, after))
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Rule {}
+
+impl fmt::Debug for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

@@ -1,0 +1,59 @@
+use crate::Call;
+use crate::rules::prelude::*;
+
+pub(super) const WORDING: &str = "<message>: `tool_use` ids were found without `tool_result` blocks \
+    immediately after: <ids>. Each `tool_use` block must have a corresponding `tool_result` block in \
+    the next message.";
+
+pub(super) static RULE: Rule = Rule {
+    name: "missing-tool-result",
+    summary: "A call has no result in the next user turn.",
+    cause: "Every `tool_use` must be answered at once. A cancelled or crashed tool, or a loop that \
+        answers only the first of several calls, leaves one open, and each later request is refused.",
+    mend: "Answer every call, with `is_error` if it did not finish. `fix` moves the real result in \
+        if the request holds it elsewhere, and otherwise adds one that says none was recorded.",
+    wording: &[WORDING],
+    fragments: &["due to tool use concurrency issues"],
+    evidence: "A published log of live calls, and many public reports.",
+    checks: &[Check::TurnEnd(check)],
+    plan: Some(plan),
+    ..Rule::ERROR
+};
+
+const NOT_RECORDED: &str = "No result was recorded for this call. Whether it ran is unknown.";
+
+/// So that a batch of thousands does not repeat all its ids in each finding.
+const LISTED_IDS: usize = 64;
+
+fn check(context: &Context<'_>, next: Option<Role>, report: &mut Report<'_>) {
+    if next == Some(Role::User) {
+        return;
+    }
+    let ids: Vec<_> = context.ledger.open_calls().map(Call::id).take(LISTED_IDS).collect();
+    for call in context.ledger.open_calls() {
+        report
+            .add(&RULE, &call.place, format!("{call} has no result in the next user turn"))
+            .fill(ids.join(", "))
+            .planned(Safety::Safe);
+    }
+}
+
+fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
+    let index = planner.block_of(finding)?;
+    let call = planner.items[index].clone();
+    let id = call.id();
+    if let Some(stray) = planner.take_stray(index).map(|stray| stray.node) {
+        let edits = [Edit::remove(stray), planner.add_result(index, stray.raw().to_owned())?];
+        return Some(Fix::new(format!("moved the result of `{id}` to its call"), edits));
+    }
+    let result = Object::tagged("tool_result")
+        .raw("tool_use_id", call.id.filter(|id| id.kind() == Kind::String)?.raw())
+        .maybe_str("toolset_name", Block(call.node).toolset_name())
+        .str("content", NOT_RECORDED)
+        .raw("is_error", "true");
+    let edit = planner.add_result(index, result.finish())?;
+    Some(Fix::new(
+        format!("answered `{id}` with an error saying that no result was recorded"),
+        [edit],
+    ))
+}

@@ -1,0 +1,3 @@
+//! The checker, through its public API.
+
+mod checker;
