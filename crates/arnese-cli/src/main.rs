@@ -2,6 +2,7 @@
 
 mod mock;
 mod models;
+mod proxy;
 mod terminal;
 mod text;
 
@@ -21,6 +22,8 @@ struct Cli {
 enum Command {
     /// Serve a stand-in for the Messages API that refuses what the real one refuses
     Mock(mock::Args),
+    /// Mend requests on their way to the API, for a client in any language
+    Proxy(proxy::Args),
 }
 
 /// How a command ended.
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
 fn dispatch(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Mock(args) => mock::run(args),
+        Command::Proxy(args) => proxy::run(args),
     }
 }
 

@@ -1,0 +1,129 @@
+//! Deciding what to send for a request that holds a conversation. No I/O.
+
+use arnese_check::{Endpoint, Finding, Options, check, first_refused, fix};
+use arnese_wire::json::Kind;
+use arnese_wire::{ApiError, Json};
+use bytes::Bytes;
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
+use http::{HeaderValue, Request};
+
+use crate::budget::Lease;
+use crate::thinking::{self, Recovery, Unbound};
+use crate::{Config, Fault, Mode, coding, headers};
+
+pub(crate) struct Inspector {
+    mode: Mode,
+    options: Options,
+    max_body: usize,
+    pub unbound: Unbound,
+}
+
+/// A request as it will go upstream, and what was learned about it.
+pub(crate) struct Inspected {
+    pub request: Request<Bytes>,
+    /// Its body, if that can be read.
+    pub json: Option<Json>,
+    pub repairs: Vec<Fault>,
+    /// The errors that are still in it.
+    pub findings: Vec<Fault>,
+    /// The answer to give in place of sending it.
+    pub rejection: Option<ApiError>,
+    pub lease: Lease,
+}
+
+impl Inspector {
+    pub(crate) fn new(config: &Config) -> Self {
+        let Config { mode, max_body, .. } = *config;
+        Self { mode, options: config.check.clone(), max_body, unbound: Unbound::new() }
+    }
+
+    pub(crate) fn inspect(
+        &self,
+        endpoint: Endpoint,
+        request: Request<Bytes>,
+        mut lease: Lease,
+    ) -> Inspected {
+        let plain = coding::decode(request.headers(), request.body(), self.max_body, &mut lease);
+        let parsed = plain.map(Json::parse);
+        let (repairs, findings) = (Vec::new(), Vec::new());
+        let mut inspected =
+            Inspected { request, json: None, repairs, findings, rejection: None, lease };
+        // The checker also takes a bare list of messages, which is no request.
+        let Some(json) = parsed.and_then(Result::ok).filter(|j| j.root().kind() == Kind::Object)
+        else {
+            return inspected;
+        };
+        let options = self.options(endpoint, &inspected.request);
+        inspected.json = Some(json.clone());
+        let left = match self.mode {
+            Mode::Repair => self.repair(&json, &options, &mut inspected),
+            Mode::Observe | Mode::Reject => check(&json, &options),
+        };
+        if self.mode == Mode::Reject {
+            inspected.rejection = first_refused(&left).and_then(|first| first.refusal.clone());
+        }
+        let found =
+            |finding: &Finding| Fault::new(finding.rule.name, &finding.at, finding.rule.summary);
+        inspected.findings = Fault::by_rule(left.iter().filter(|f| f.is_error()).map(found));
+        inspected
+    }
+
+    /// Whether a refusal for this rule is one to recover from.
+    pub(crate) fn recovers_from(&self, rule: &str) -> bool {
+        self.mode == Mode::Repair
+            && rule == thinking::RULE
+            && !self.options.ignore.iter().any(|ignored| ignored == rule)
+    }
+
+    /// The fault that an upstream's 400 tells of.
+    pub(crate) fn explain(&self, error: &ApiError, _sent: &Inspected) -> Option<Fault> {
+        let (at, _) = error.message.split_once(": ")?;
+        let is_mismatch = error.message.contains("bound to a different conversation");
+        is_mismatch.then(|| Fault::new(thinking::RULE, at, "The history before it has changed."))
+    }
+
+    /// Mends what is safe to mend, and returns what is left.
+    fn repair(&self, json: &Json, options: &Options, inspected: &mut Inspected) -> Vec<Finding> {
+        let fixed = fix(json, options, arnese_check::Mode::Proxy);
+        let recovery = self.unbound.forestall(&fixed.json);
+        if !fixed.done.is_empty() {
+            let done = fixed.done.iter().map(|it| Fault::new(it.rule.name, &it.at, &it.message));
+            inspected.repairs = Fault::by_rule(done);
+            inspected.replace_body(fixed.json);
+        }
+        if let Some(recovery) = recovery {
+            inspected.apply(recovery);
+        }
+        fixed.left
+    }
+
+    fn options(&self, endpoint: Endpoint, request: &Request<Bytes>) -> Options {
+        let mut options = self.options.clone();
+        options.endpoint = endpoint;
+        options.api_version = headers::version(request.headers());
+        options.betas = Some(headers::betas(request.headers()));
+        options
+    }
+}
+
+impl Inspected {
+    pub(crate) fn apply(&mut self, Recovery { json, beta, fault }: Recovery) {
+        let mut betas = headers::betas(self.request.headers());
+        if let Some(beta) = beta.filter(|beta| !betas.iter().any(|sent| sent == beta)) {
+            betas.push(beta.to_owned());
+            if let Ok(value) = HeaderValue::try_from(betas.join(",")) {
+                self.request.headers_mut().insert(headers::BETA, value);
+            }
+        }
+        self.replace_body(json);
+        self.repairs.push(fault);
+    }
+
+    fn replace_body(&mut self, json: Json) {
+        let headers = self.request.headers_mut();
+        headers.remove(CONTENT_ENCODING);
+        headers.insert(CONTENT_LENGTH, json.as_bytes().len().into());
+        *self.request.body_mut() = json.as_bytes().clone();
+        self.json = Some(json);
+    }
+}
