@@ -3,115 +3,227 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arnese_wire::stream::Assembler;
-use arnese_wire::{ApiError, Models, Reply};
-use bytes::Bytes;
+use arnese_check::{Endpoint, Options, check, first_refused};
+use arnese_wire::{API_VERSION, ApiError, Model, Node};
+use serde_json::{Value, json};
 
-use crate::compose::{self, Setting, digest, unusable};
+use crate::compose::{self, Setting, digest};
 use crate::delivery::{Breaking, Delivery, EVENT_STREAM, JSON};
+use crate::prompt::{Cache, Prompt};
 use crate::recent::{Recent, lock};
 use crate::script::{Break, Source, Trouble};
-use crate::{Fault, Request, Script, Step};
+use crate::threads::Threads;
+use crate::{Fault, Request, Script, Step, catalogue, improvise};
 
-const MAX_ATTEMPT_COUNTS: usize = 100_000;
+const MAX_ATTEMPT_COUNTS: usize = 200_000;
+const API_VERSIONS: [&str; 3] = [API_VERSION, "2023-06-01", "2023-01-01"];
 
 pub(crate) struct Api {
     script: Option<Script>,
+    options: Options,
     attempts: Mutex<Recent<u32>>,
-    requests: AtomicU64,
+    cache: Cache,
+    threads: Threads,
+    /// Makes ids unique. It starts anywhere, so that a restarted mock gives no id again.
+    serial: AtomicU64,
+}
+
+/// A request that the API would take.
+struct Accepted<'a> {
+    request: &'a Request,
+    model: Option<&'a Model>,
+    prompt: Prompt,
+    serial: u64,
 }
 
 impl Api {
-    pub(crate) fn new(script: Option<Script>, _: Models) -> Self {
-        let attempts = Mutex::new(Recent::new(MAX_ATTEMPT_COUNTS));
-        Self { script, attempts, requests: AtomicU64::new(1) }
+    pub(crate) fn new(script: Option<Script>, options: Options) -> Self {
+        Self {
+            script,
+            options,
+            attempts: Mutex::new(Recent::new(MAX_ATTEMPT_COUNTS)),
+            cache: Cache::new(),
+            threads: Threads::new(),
+            serial: AtomicU64::new(fastrand::u64(..)),
+        }
     }
 
     /// Decides the answer, and notes it on the request.
     pub(crate) fn answer(&self, request: &mut Request) -> Delivery {
-        let id = format!("req_mock{:012}", self.requests.fetch_add(1, Ordering::Relaxed));
-        let mut delivery = self.route(request, &id).unwrap_or_else(|refusal| {
+        let serial = self.serial.fetch_add(1, Ordering::Relaxed);
+        let mut delivery = self.route(request, serial).unwrap_or_else(|refusal| {
             request.refusal = Some(refusal.clone());
-            Delivery::error(refusal.status(), refusal, &id)
+            Delivery::error(refusal.status(), refusal, &request_id(serial))
         });
-        delivery.headers.insert(0, ("request-id".into(), id));
+        delivery.headers.insert(0, ("request-id".into(), request_id(serial)));
         request.status = delivery.status;
         delivery
     }
 
-    fn route(&self, request: &Request, id: &str) -> Result<Delivery, ApiError> {
+    fn route(&self, request: &mut Request, serial: u64) -> Result<Delivery, ApiError> {
+        let models = &*self.options.models;
+        let json = |body: Value| Delivery::whole(200, JSON, body.to_string());
         match (request.method(), request.path()) {
-            ("POST", "/v1/messages") => self.messages(request, id),
-            _ => Err(ApiError::new(404, "Not found")),
+            ("POST", "/v1/messages") => {
+                check_headers(request)?;
+                if let Some(whole) = self.threads.expand(request)? {
+                    request.whole = Ok(whole);
+                }
+                self.messages(&self.accept(request, Endpoint::Messages, serial)?)
+            }
+            ("POST", "/v1/messages/count_tokens") => {
+                check_headers(request)?;
+                let prompt = self.accept(request, Endpoint::CountTokens, serial)?.prompt;
+                Ok(json(json!({"input_tokens": prompt.tokens()})))
+            }
+            ("GET", "/v1/models") => {
+                check_headers(request)?;
+                catalogue::page(models, request.query().unwrap_or_default()).map(json)
+            }
+            ("GET", path) if let Some(id) = path.strip_prefix("/v1/models/") => {
+                check_headers(request)?;
+                catalogue::one(models, id).map(json)
+            }
+            (method, path) => {
+                let served = "POST /v1/messages, POST /v1/messages/count_tokens and GET /v1/models";
+                Err(ApiError::new(404, format!("arnese mock serves {served}, not {method} {path}")))
+            }
         }
     }
 
-    fn messages(&self, request: &Request, id: &str) -> Result<Delivery, ApiError> {
-        request.whole.as_ref().map_err(Clone::clone)?;
-        let seed = digest(request.field("messages").map(|messages| messages.raw()));
-        let setting = Setting { request, seed };
-        let unscripted = Script::from(Step::new().text("Done.").forever());
-        let step = self.script.as_ref().unwrap_or(&unscripted).choose(request)?;
-        let Some(fault) = self.next_fault(&step, request) else {
-            return deliver(&step, &setting, None);
+    fn accept<'a>(
+        &'a self,
+        request: &'a Request,
+        endpoint: Endpoint,
+        serial: u64,
+    ) -> Result<Accepted<'a>, ApiError> {
+        let body = request.whole.as_ref().map_err(Clone::clone)?;
+        // The checker would read a bare array as a list of messages.
+        if body.root().entries().next().is_none() {
+            return Err(ApiError::new(400, "model: Field required"));
+        }
+        let mut options = self.options.clone();
+        options.endpoint = endpoint;
+        options.api_version = request.header("anthropic-version").map(Into::into);
+        options.betas = Some(request.betas().map(Into::into).collect());
+        if let Some(error) = first_refused(&check(body, &options)) {
+            return Err(error
+                .refusal
+                .clone()
+                .unwrap_or_else(|| ApiError::new(400, error.to_string())));
+        }
+        let model = catalogue::find(&self.options.models, &request.model())?;
+        Ok(Accepted { request, model, prompt: Prompt::read(request, model)?, serial })
+    }
+
+    fn messages(&self, accepted: &Accepted<'_>) -> Result<Delivery, ApiError> {
+        let Accepted { request, model, prompt, .. } = accepted;
+        if let Some(window) =
+            model.and_then(|model| model.window).filter(|window| prompt.tokens() > *window)
+        {
+            let message =
+                format!("prompt is too long: {} tokens > {window} maximum", prompt.tokens());
+            return Err(ApiError::new(400, message));
+        }
+        if request.field("max_tokens").and_then(Node::as_number) == Some(0) {
+            return self.reply(accepted, &Step::new().stop_reason("max_tokens"), None);
+        }
+        let Some(script) = &self.script else {
+            return self.reply(accepted, &improvise::step(request, *model), None);
         };
+        let (step, occasion) = script.choose(request)?;
+        match self.next_fault(&step, (request.credential(), occasion)) {
+            Some(fault) => self.spoil(accepted, &step, fault),
+            None => self.reply(accepted, &step, None),
+        }
+    }
+
+    fn next_fault<'s>(&self, step: &'s Step, occasion: (Option<&str>, u64)) -> Option<&'s Fault> {
+        step.faults.first()?;
+        let mut attempts = lock(&self.attempts);
+        let attempt = attempts.get(digest(occasion)).map_or(0, |count| *count);
+        attempts.insert(digest(occasion), attempt.saturating_add(1), 1);
+        step.fault_of(attempt)
+    }
+
+    fn spoil(
+        &self,
+        accepted: &Accepted<'_>,
+        step: &Step,
+        fault: &Fault,
+    ) -> Result<Delivery, ApiError> {
+        let error = |status, error: &ApiError| {
+            Delivery::error(status, error.clone(), &request_id(accepted.serial))
+        };
+        let instead = |other: &Step| self.reply(accepted, other, None);
         let mut delivery = match &fault.trouble {
-            Trouble::Status { status, error } => Delivery::error(*status, error.clone(), id),
+            Trouble::Status { status, error: own } => error(*status, own),
             Trouble::Body { status, body } => Delivery::whole(*status, JSON, body.as_str()),
             Trouble::Silence => Delivery::silence(),
-            Trouble::Break(Break::Error(error)) if !request.is_streamed() => {
-                Delivery::error(error.status(), error.clone(), id)
+            Trouble::Break(Break::Error(own)) if !accepted.request.is_streamed() => {
+                error(own.status(), own)
             }
-            Trouble::Break(how) => deliver(&step, &setting, Some((how, fault.after_blocks)))?,
-            Trouble::MaxTokens => deliver(&compose::cut_short(&step), &setting, None)?,
-            Trouble::Refusal => deliver(&compose::refused(&step), &setting, None)?,
-            Trouble::PauseTurn => deliver(&compose::pause(seed), &setting, None)?,
-            Trouble::Instead(other) => deliver(&other.resolve(request), &setting, None)?,
+            Trouble::Break(how) => self.reply(accepted, step, Some((how, fault.after_blocks)))?,
+            Trouble::MaxTokens => instead(&compose::cut_short(step))?,
+            Trouble::Refusal => instead(&compose::refused(step))?,
+            Trouble::PauseTurn => instead(&compose::pause(accepted.prompt.seed()))?,
+            Trouble::Instead(other) => instead(&other.resolve(accepted.request))?,
         };
         delivery.headers.extend(fault.headers.iter().cloned());
         Ok(delivery)
     }
 
-    fn next_fault<'s>(&self, step: &'s Step, request: &Request) -> Option<&'s Fault> {
-        step.faults.first()?;
-        let opening = request.messages().next().map(|message| message.text());
-        let key = digest((request.credential(), opening, request.turn()));
-        let mut attempts = lock(&self.attempts);
-        let attempt = attempts.get(key).map_or(0, |count| *count);
-        attempts.insert(key, attempt.saturating_add(1), 1);
-        step.fault_of(attempt)
-    }
-}
-
-fn deliver(
-    step: &Step,
-    setting: &Setting<'_>,
-    breaking: Breaking<'_>,
-) -> Result<Delivery, ApiError> {
-    let is_streamed = setting.request.is_streamed();
-    let reply = match &step.source {
-        Source::Recorded(body) => {
-            let is_untouched = breaking.is_none() && step.pace.is_zero() && step.waits.is_empty();
-            if is_untouched && is_stream(body) == is_streamed {
-                let content_type = if is_streamed { EVENT_STREAM } else { JSON };
-                return Ok(Delivery::whole(200, content_type, body.clone()));
+    fn reply(
+        &self,
+        accepted: &Accepted<'_>,
+        step: &Step,
+        breaking: Breaking<'_>,
+    ) -> Result<Delivery, ApiError> {
+        let Accepted { request, model, ref prompt, serial } = *accepted;
+        let is_streamed = request.is_streamed();
+        let reply = match &step.source {
+            Source::Recorded(body) => compose::read_recorded(body),
+            _ => {
+                let usage = self.cache.account(request, model, prompt);
+                compose::message(step, Setting { request, prompt, serial, usage })
             }
-            read_recorded(body)?
+        };
+        if let (Ok(reply), None, Some(_)) = (&reply, breaking, request.field("thread")) {
+            self.threads.hold(request, reply.clone());
         }
-        _ => compose::message(step, setting)?,
-    };
-    let deliver = if is_streamed { Delivery::streamed } else { Delivery::plain };
-    Ok(deliver(&reply, step, breaking))
-}
-
-fn is_stream(body: &[u8]) -> bool {
-    !body.trim_ascii_start().starts_with(b"{")
-}
-
-fn read_recorded(body: &Bytes) -> Result<Reply, ApiError> {
-    if is_stream(body) {
-        Assembler::assemble(body).map_err(unusable)
-    } else {
-        Reply::parse(body.clone()).map_err(unusable)
+        // A recorded stream that broke is no reply, and is replayed all the same.
+        if let Source::Recorded(body) = &step.source
+            && compose::is_stream(body) == is_streamed
+            && (breaking.is_none() && step.pace.is_zero() && step.waits.is_empty())
+        {
+            let content_type = if is_streamed { EVENT_STREAM } else { JSON };
+            return Ok(Delivery::whole(200, content_type, body.clone()));
+        }
+        let deliver = if is_streamed { Delivery::streamed } else { Delivery::plain };
+        Ok(deliver(&reply?, step, breaking))
     }
+}
+
+fn request_id(serial: u64) -> String {
+    format!("req_{serial:016x}")
+}
+
+fn check_headers(request: &Request) -> Result<(), ApiError> {
+    if request.credential().is_none() {
+        return Err(ApiError::new(401, "x-api-key header is required"));
+    }
+    let problem = match request.header("anthropic-version") {
+        Some(version) if API_VERSIONS.contains(&version) => return Ok(()),
+        // A version newer than the mock is no mistake of the client's.
+        Some(version)
+            if version.len() == API_VERSION.len()
+                && version.starts_with("20")
+                && version > API_VERSION =>
+        {
+            return Ok(());
+        }
+        Some(version) => format!("\"{version}\" is not a valid version"),
+        None => "header is required".into(),
+    };
+    Err(ApiError::new(400, format!("anthropic-version: {problem}")))
 }

@@ -3,10 +3,12 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use arnese_wire::json::{self, Kind, Object};
+use arnese_wire::stream::Assembler;
 use arnese_wire::{ApiError, Block, Json, Message, Reply, StopReason};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::json;
+use bytes::Bytes;
+use serde_json::{Value, json};
 
+use crate::prompt::{BINDING_BETA, Prompt, tokens};
 use crate::script::{Call, Part};
 use crate::{Request, Step};
 
@@ -16,8 +18,10 @@ const PAUSE_ID: &str = "srvtoolu_pause";
 /// What a message takes from its request.
 pub(crate) struct Setting<'a> {
     pub(crate) request: &'a Request,
-    /// A digest of the conversation, from which ids are made.
-    pub(crate) seed: u64,
+    pub(crate) prompt: &'a Prompt,
+    pub(crate) serial: u64,
+    /// The prompt's part of `usage`.
+    pub(crate) usage: Value,
 }
 
 pub(crate) fn digest(value: impl Hash) -> u64 {
@@ -26,29 +30,20 @@ pub(crate) fn digest(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-pub(crate) fn estimate_tokens(bytes: usize) -> u64 {
-    bytes.div_ceil(4) as u64
-}
-
-pub(crate) fn message(step: &Step, setting: &Setting<'_>) -> Result<Reply, ApiError> {
-    let blocks = step.parts.iter().enumerate().map(|(index, part)| block(part, index, setting));
-    let content = json::array(blocks);
-    let mut usage = json!({
-        "input_tokens": estimate_tokens(setting.request.body().len()),
-        "cache_creation_input_tokens": 0,
-        "cache_read_input_tokens": 0,
-        "output_tokens": estimate_tokens(content.len()),
-        "service_tier": "standard",
-    });
+pub(crate) fn message(step: &Step, setting: Setting<'_>) -> Result<Reply, ApiError> {
+    let Setting { request, prompt, serial, mut usage } = setting;
+    let content = json::array(blocks(&step.parts, request, prompt)?);
+    usage["output_tokens"] = tokens(step.parts.iter().map(Part::bytes).sum()).into();
+    usage["service_tier"] = "standard".into();
     for (key, value) in &step.usage {
         usage[key] = value.clone();
     }
     let stop_reason = step.stop_reason.clone().unwrap_or_else(|| {
         if step.parts.iter().any(is_call) { StopReason::ToolUse } else { StopReason::EndTurn }
     });
-    let model = setting.request.field("model").map_or("null", |model| model.raw());
+    let model = request.field("model").map_or("null", |model| model.raw());
     let own = [
-        ("id", format!("\"msg_{:016x}\"", setting.seed)),
+        ("id", format!("\"msg_{serial:016x}\"")),
         ("type", "\"message\"".into()),
         ("role", "\"assistant\"".into()),
         ("model", model.into()),
@@ -58,13 +53,37 @@ pub(crate) fn message(step: &Step, setting: &Setting<'_>) -> Result<Reply, ApiEr
         ("stop_details", "null".into()),
         ("usage", usage.to_string()),
     ];
-    let own = own.into_iter().filter(|(key, _)| !step.fields.contains_key(*key));
+    let reports = request.betas().any(|beta| beta == BINDING_BETA);
+    let transformations = reports.then(|| ("input_transformations", transformations(prompt)));
+    let own =
+        own.into_iter().chain(transformations).filter(|(key, _)| !step.fields.contains_key(*key));
     let scripted = step.fields.iter().map(|(key, value)| (key.as_str(), value.to_string()));
     let message = own.chain(scripted).fold(Object::new(), |all, (key, json)| all.raw(key, json));
     Reply::parse(message.finish()).map_err(unusable)
 }
 
-pub(crate) fn unusable(error: impl std::fmt::Display) -> ApiError {
+fn transformations(prompt: &Prompt) -> String {
+    json::array(prompt.dropped.iter().map(|path| {
+        Object::tagged("thinking_dropped")
+            .str("path", path)
+            .str("reason", "prefix_binding_mismatch")
+            .finish()
+    }))
+}
+
+pub(crate) fn is_stream(body: &[u8]) -> bool {
+    !body.trim_ascii_start().starts_with(b"{")
+}
+
+pub(crate) fn read_recorded(body: &Bytes) -> Result<Reply, ApiError> {
+    if is_stream(body) {
+        Assembler::assemble(body).map_err(unusable)
+    } else {
+        Reply::parse(body.clone()).map_err(unusable)
+    }
+}
+
+fn unusable(error: impl std::fmt::Display) -> ApiError {
     ApiError::new(400, format!("arnese mock: the script's reply is unusable: {error}"))
 }
 
@@ -76,23 +95,39 @@ fn is_call(part: &Part) -> bool {
     }
 }
 
-fn block(part: &Part, index: usize, setting: &Setting<'_>) -> String {
-    let id = digest((setting.seed, index));
-    match part {
-        Part::Text(text) => Object::tagged("text").str("text", text).finish(),
-        Part::Thinking(text) => Object::tagged("thinking")
-            .str("thinking", text)
-            .str("signature", BASE64_STANDARD.encode(id.to_le_bytes().repeat(24)))
-            .finish(),
-        Part::Call(call) => Object::tagged("tool_use")
-            .str("id", call.id.clone().unwrap_or_else(|| format!("toolu_{id:016x}")))
-            .str("name", &call.name)
-            .raw("input", input(call, setting.request.is_streamed()))
-            .maybe_raw("caller", call.caller.as_ref().map(ToString::to_string))
-            .maybe_str("toolset_name", call.toolset.as_ref())
-            .finish(),
-        Part::Raw(json) => json.clone(),
+fn blocks(parts: &[Part], request: &Request, prompt: &Prompt) -> Result<Vec<String>, ApiError> {
+    let is_thinking = |part: &Part| matches!(part, Part::Thinking(_));
+    let last_thinking = parts.iter().rposition(is_thinking).unwrap_or(0);
+    let mut signer = prompt.signer();
+    let mut blocks = Vec::with_capacity(parts.len());
+    for (index, part) in parts.iter().enumerate() {
+        let block = match part {
+            Part::Text(text) => Object::tagged("text").str("text", text).finish(),
+            Part::Thinking(text) => {
+                let after = parts[index + 1..].iter().take_while(|part| is_thinking(part)).count();
+                Object::tagged("thinking")
+                    .str("thinking", text)
+                    .str("signature", signer.sign(after))
+                    .finish()
+            }
+            Part::Call(call) => {
+                let made = || format!("toolu_{:016x}", digest((prompt.seed(), index)));
+                Object::tagged("tool_use")
+                    .str("id", call.id.clone().unwrap_or_else(made))
+                    .str("name", &call.name)
+                    .raw("input", input(call, request.is_streamed()))
+                    .maybe_raw("caller", call.caller.as_ref().map(ToString::to_string))
+                    .maybe_str("toolset_name", call.toolset.as_ref())
+                    .finish()
+            }
+            Part::Raw(json) => json.clone(),
+        };
+        if index < last_thinking && !is_thinking(part) {
+            signer.pass(Block(block.parse::<Json>().map_err(unusable)?.root()));
+        }
+        blocks.push(block);
     }
+    Ok(blocks)
 }
 
 fn input(call: &Call, is_streamed: bool) -> String {

@@ -16,14 +16,22 @@
 //! ```
 
 mod api;
+mod catalogue;
 mod compose;
 mod delivery;
 mod events;
+mod improvise;
+mod prompt;
 mod recent;
 mod request;
 mod script;
 mod server;
+mod threads;
 
 pub use request::Request;
 pub use script::{Call, Fault, Script, ScriptError, Step};
 pub use server::{Mock, MockBuilder};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/mock.md")]
+struct Manual;

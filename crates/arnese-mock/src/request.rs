@@ -1,7 +1,11 @@
 //! A request as it arrived.
 
+use std::borrow::Cow;
+use std::io::Read;
+
 use arnese_wire::{ApiError, Block, BlockKind, Json, MAX_REQUEST_BYTES, Message, Node, Role};
 use bytes::Bytes;
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use http::HeaderMap;
 use http::request::Parts;
 
@@ -12,6 +16,7 @@ use crate::compose::is_pause;
 pub struct Request {
     head: Parts,
     body: Bytes,
+    pub(crate) sent: Option<Json>,
     /// The body, with the earlier messages of its thread put back.
     pub(crate) whole: Result<Json, ApiError>,
     pub(crate) status: u16,
@@ -22,11 +27,12 @@ impl Request {
     /// `body` is `None` if it was too large to read.
     pub(crate) fn new(head: Parts, body: Option<Bytes>) -> Self {
         let whole = body.clone().ok_or_else(too_large).and_then(|body| {
-            Json::parse(body).map_err(|error| {
+            Json::parse(decompress(&head.headers, body)?).map_err(|error| {
                 ApiError::new(400, format!("The request body is not valid JSON: {error}"))
             })
         });
-        Self { head, body: body.unwrap_or_default(), whole, status: 0, refusal: None }
+        let (sent, body) = (whole.clone().ok(), body.unwrap_or_default());
+        Self { head, body, sent, whole, status: 0, refusal: None }
     }
 
     /// The method, such as `POST`.
@@ -68,8 +74,7 @@ impl Request {
 
     /// The body as a value, or `null` if it is not JSON.
     pub fn json(&self) -> serde_json::Value {
-        let json = Json::parse(self.body.clone()).ok();
-        json.and_then(|json| json.root().deserialize().ok()).unwrap_or_default()
+        self.sent.as_ref().and_then(|json| json.root().deserialize().ok()).unwrap_or_default()
     }
 
     /// The conversation, including the part that its thread holds.
@@ -107,6 +112,10 @@ impl Request {
         self.whole.as_ref().ok()?.root().get(key)
     }
 
+    pub(crate) fn model(&self) -> Cow<'_, str> {
+        self.field("model").and_then(Node::as_str).unwrap_or_default()
+    }
+
     pub(crate) fn is_streamed(&self) -> bool {
         self.field("stream").and_then(Node::as_bool).unwrap_or(false)
     }
@@ -116,7 +125,7 @@ impl Request {
         self.header("x-api-key").or_else(bearer).filter(|key| !key.is_empty())
     }
 
-    pub(crate) fn last_user_turn(&self) -> Vec<Message<'_>> {
+    fn last_user_turn(&self) -> Vec<Message<'_>> {
         let (mut turn, mut answered) = (Vec::new(), false);
         for message in self.messages() {
             match message.role() {
@@ -127,6 +136,24 @@ impl Request {
             }
         }
         turn
+    }
+}
+
+fn decompress(headers: &HeaderMap, body: Bytes) -> Result<Bytes, ApiError> {
+    let unreadable = |why| ApiError::new(400, format!("content-encoding: {why}"));
+    let coding =
+        headers.get("content-encoding").map(|coding| coding.as_bytes().to_ascii_lowercase());
+    let decoder: Box<dyn Read> = match coding.as_deref() {
+        None | Some(b"identity") => return Ok(body),
+        Some(b"gzip") => Box::new(MultiGzDecoder::new(&*body)),
+        Some(b"deflate") => Box::new(ZlibDecoder::new(&*body)),
+        Some(_) => return Err(unreadable("arnese mock reads gzip and deflate only".into())),
+    };
+    let mut plain = Vec::new();
+    let read = decoder.take(MAX_REQUEST_BYTES as u64 + 1).read_to_end(&mut plain);
+    match read.map_err(|error| unreadable(error.to_string()))? {
+        ..=MAX_REQUEST_BYTES => Ok(plain.into()),
+        _ => Err(too_large()),
     }
 }
 

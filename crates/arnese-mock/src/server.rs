@@ -1,11 +1,13 @@
 //! The HTTP server and its handle.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use arnese_check::Options;
 use arnese_wire::{ApiError, MAX_REQUEST_BYTES, Models};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Incoming;
@@ -35,7 +37,7 @@ pub struct Mock {
 pub struct MockBuilder {
     address: SocketAddr,
     script: Option<Script>,
-    models: Models,
+    options: Options,
     keep: usize,
     observer: Option<Observer>,
 }
@@ -58,7 +60,7 @@ impl Mock {
         MockBuilder {
             address: (Ipv4Addr::LOCALHOST, 0).into(),
             script: None,
-            models: Models::builtin().clone(),
+            options: Options::errors_only(),
             keep: 1000,
             observer: None,
         }
@@ -101,7 +103,13 @@ impl MockBuilder {
 
     /// Takes the facts about models from `models`.
     pub fn models(mut self, models: Models) -> Self {
-        self.models = models;
+        self.options.models = Cow::Owned(models);
+        self
+    }
+
+    /// Lets a request that breaks the rule `name` pass.
+    pub fn ignore_rule(mut self, name: impl Into<String>) -> Self {
+        self.options.ignore.push(name.into());
         self
     }
 
@@ -122,7 +130,7 @@ impl MockBuilder {
         let listener = bind(self.address)?;
         let url = format!("http://{}", listener.local_addr()?);
         let shared = Arc::new(Shared {
-            api: Api::new(self.script, self.models),
+            api: Api::new(self.script, self.options),
             keep: self.keep,
             kept: Mutex::default(),
             observer: self.observer,

@@ -14,7 +14,7 @@ use super::{Call, Fault, Script, Step};
 /// Why a text is not a script. It names the line.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct ScriptError(String);
+pub struct ScriptError(pub(super) String);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -2,20 +2,23 @@
 
 mod fault;
 mod file;
+mod replay;
 mod step;
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
 
-use arnese_wire::ApiError;
+use arnese_wire::{ApiError, Block, Exchange, Message, Role};
 
 pub use fault::Fault;
 pub(crate) use fault::{Break, Trouble};
 pub use file::ScriptError;
+use replay::Replay;
 pub use step::{Call, Step};
 pub(crate) use step::{Part, Source};
 
 use crate::Request;
+use crate::compose::{digest, is_pause};
 
 /// The replies of a mock.
 ///
@@ -26,6 +29,7 @@ use crate::Request;
 #[must_use]
 pub struct Script {
     steps: Vec<Step>,
+    replay: Replay,
 }
 
 impl Script {
@@ -39,9 +43,18 @@ impl Script {
         Step::from_fn(make).forever().into()
     }
 
-    /// Reads a script file's text.
+    /// A script that answers as the API did in `exchanges`.
+    ///
+    /// A request gets the answer recorded for the same body or, failing that, for the same prompts
+    /// and replies, whatever its tools answered. One that was recorded several times gets those
+    /// answers in order.
+    pub fn replay(exchanges: impl IntoIterator<Item = Exchange>) -> Self {
+        Self { replay: Replay::new(exchanges), ..Self::default() }
+    }
+
+    /// Reads the text of a script file, which is TOML, or of a recording, which is JSON lines.
     pub fn parse(text: &str) -> Result<Self, ScriptError> {
-        file::parse(text)
+        if text.trim_start().starts_with('{') { replay::parse(text) } else { file::parse(text) }
     }
 
     /// Adds a step.
@@ -50,29 +63,59 @@ impl Script {
         self
     }
 
-    pub(crate) fn choose(&self, request: &Request) -> Result<Cow<'_, Step>, ApiError> {
+    /// The step for `request`, and a key that other attempts at the same reply share.
+    pub(crate) fn choose(&self, request: &Request) -> Result<(Cow<'_, Step>, u64), ApiError> {
+        if let Some((step, key)) = self.replay.find(request) {
+            return Ok((Cow::Borrowed(step), key));
+        }
         let said = LazyCell::new(|| request.last_user_text());
         let fits = |step: &&Step| step.when.as_ref().is_some_and(|text| said.contains(text));
         let turn = request.turn();
-        let in_order = || self.steps.iter().filter(|step| step.when.is_none());
-        let due = || in_order().enumerate().find(|(index, step)| *index == turn || step.forever);
-        let step = self.steps.iter().find(fits).or_else(|| Some(due()?.1)).ok_or_else(|| {
-            let said: String = said.chars().take(200).collect();
-            let message = format!(
-                "arnese mock: the script has no reply for this request. It asks for reply {} of \
-                 its conversation, the script has {} in order, and no `when` is found in {said:?}.",
-                turn + 1,
-                in_order().count(),
-            );
-            ApiError::new(400, message)
-        })?;
-        Ok(step.resolve(request))
+        let due =
+            || self.in_order().enumerate().find(|(index, step)| *index == turn || step.forever);
+        let step = self.steps.iter().find(fits).or_else(|| Some(due()?.1));
+        let step = step.ok_or_else(|| self.no_reply(turn, &said))?;
+        let resolved = step.resolve(request);
+        let key = if resolved.faults.is_empty() {
+            0
+        } else {
+            digest((&step.when, turn, landmarks(request)))
+        };
+        Ok((resolved, key))
     }
+
+    fn in_order(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.when.is_none())
+    }
+
+    fn no_reply(&self, turn: usize, said: &str) -> ApiError {
+        let said: String = said.chars().take(200).collect();
+        let why = if self.replay.is_empty() {
+            format!("the script has {} in order, and no `when` fits", self.in_order().count())
+        } else {
+            "no recorded conversation has the same prompts and replies".into()
+        };
+        let asked = format!("reply {} of its conversation, after {said:?}", turn + 1);
+        ApiError::new(
+            400,
+            format!("arnese mock has no reply: this request asks for {asked}, but {why}."),
+        )
+    }
+}
+
+/// What tells conversations apart, and stays as it is when a client asks again in other words: the
+/// first text, and the calls of the last reply.
+fn landmarks(request: &Request) -> impl std::hash::Hash {
+    let opening = request.messages().flat_map(Message::blocks).find_map(Block::text);
+    let is_reply =
+        |message: &Message<'_>| message.role() == Some(Role::Assistant) && !is_pause(*message);
+    let last = request.messages().filter(is_reply).last().into_iter().flat_map(Message::blocks);
+    (opening, last.filter_map(Block::call_id).collect::<Vec<_>>())
 }
 
 impl FromIterator<Step> for Script {
     fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
-        Self { steps: steps.into_iter().collect() }
+        Self { steps: steps.into_iter().collect(), ..Self::default() }
     }
 }
 

@@ -205,6 +205,15 @@ impl Step {
     }
 }
 
+impl Part {
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Text(text) | Self::Thinking(text) | Self::Raw(text) => text.len(),
+            Self::Call(call) => call.name.len() + call.input.len(),
+        }
+    }
+}
+
 impl Call {
     /// A call of the tool `name`.
     pub fn new(name: impl Into<String>, input: Value) -> Self {

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 
 pub(crate) const MODEL: &str = "claude-opus-5-6";
 
+/// An edit that a client might make to its request.
+pub(crate) type Change<T = Value> = fn(&mut T);
+
 pub(crate) fn http() -> reqwest::Client {
     let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]);
     builder.build().unwrap()
@@ -97,4 +100,15 @@ pub(crate) fn answer(reply: &Value, said: &str) -> Value {
 
 pub(crate) async fn read(response: reqwest::Response) -> Value {
     serde_json::from_slice(&response.bytes().await.unwrap()).unwrap()
+}
+
+pub(crate) fn tool(name: &str) -> Value {
+    json!({"name": name, "description": "A tool.", "input_schema": {"type": "object"}})
+}
+
+/// Moves the runtime's clock, which the mock reads.
+pub(crate) async fn pass(time: std::time::Duration) {
+    tokio::time::pause();
+    tokio::time::advance(time).await;
+    tokio::time::resume();
 }

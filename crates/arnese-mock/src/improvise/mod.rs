@@ -1,0 +1,205 @@
+//! The reply when there is no script: call each offered tool once, then conclude.
+
+mod example;
+mod pattern;
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
+use arnese_wire::{Block, BlockKind, Message, Model, Node, Toolset};
+use serde_json::{Value, json};
+
+use crate::prompt::references;
+use crate::{Call, Request, Step};
+
+/// How many tools the API's search gives by default.
+const SEARCH_RESULTS: usize = 5;
+
+type Name<'a> = Cow<'a, str>;
+
+/// What the conversation so far says about its tools.
+#[derive(Default)]
+struct Offer<'a> {
+    /// The definitions by name, in the order given.
+    tools: Vec<(Name<'a>, Node<'a>)>,
+    /// Whether the model can see a tool, where the conversation has changed that.
+    shown: HashMap<Name<'a>, bool>,
+    called: HashSet<Name<'a>>,
+    /// The ids of the calls whose last result says `running`.
+    running: HashSet<Name<'a>>,
+}
+
+pub(crate) fn step(request: &Request, model: Option<&Model>) -> Step {
+    let choice = request.field("tool_choice");
+    let mode = choice.map(Node::tag).unwrap_or_default();
+    let is_forced = matches!(&*mode, "any" | "tool");
+    let mut offer = Offer::read(request);
+    let mut step = Step::new();
+    if thinks(request, model) && !is_forced {
+        let display = request.field("thinking").and_then(|thinking| thinking.get_str("display"));
+        let is_shown = display.map_or(!thinks_unasked(model), |display| display != "omitted");
+        step = step.thinking(if is_shown { "Each tool gets one call." } else { "" });
+    }
+    if !is_forced && mode != "none" {
+        step = offer.search(step, request.turn());
+    }
+    let is_serial = choice.and_then(|choice| choice.get("disable_parallel_tool_use")?.as_bool());
+    let limit = if is_serial == Some(true) { 1 } else { usize::MAX };
+    let mut calls: Vec<_> = match &*mode {
+        "none" => Vec::new(),
+        "tool" => {
+            let chosen = choice.and_then(|choice| choice.get_str("name")).unwrap_or_default();
+            let tool = offer.tools.iter().find(|(name, _)| *name == chosen);
+            tool.and_then(|(name, tool)| call(name, *tool).or_else(|| wait(*tool)))
+                .into_iter()
+                .collect()
+        }
+        _ => offer.calls(|name| !offer.called.contains(name)).take(limit).collect(),
+    };
+    if calls.is_empty() && mode != "none" && !offer.running.is_empty() {
+        calls.extend(offer.tools.iter().find_map(|(_, tool)| wait(*tool)));
+    }
+    if calls.is_empty() && mode == "any" {
+        calls.extend(offer.calls(|_| true).next());
+    }
+    if calls.is_empty() {
+        return step.text(conclusion(request, &offer));
+    }
+    calls.into_iter().fold(step, Step::call_with)
+}
+
+fn thinks(request: &Request, model: Option<&Model>) -> bool {
+    request.field("thinking").map_or(thinks_unasked(model), |thinking| thinking.tag() != "disabled")
+}
+
+fn thinks_unasked(model: Option<&Model>) -> bool {
+    model.and_then(|model| model.thinks_by_default).unwrap_or(false)
+}
+
+fn conclusion(request: &Request, offer: &Offer<'_>) -> String {
+    let schema =
+        request.field("output_config").and_then(|config| config.get("format")?.get("schema"));
+    if let Some(schema) = schema {
+        return example::fitting(&schema.deserialize().unwrap_or_default()).to_string();
+    }
+    let names = offer.tools.iter().map(|(name, _)| &**name);
+    match names.filter(|name| offer.called.contains(*name)).collect::<Vec<_>>().join(", ") {
+        none if none.is_empty() => "This is a mock reply.".into(),
+        called => format!("This is a mock reply, after calling {called}."),
+    }
+}
+
+impl<'a> Offer<'a> {
+    fn read(request: &'a Request) -> Self {
+        let tools = request.field("tools").into_iter().flat_map(Node::items);
+        let mut offer = Self { tools: tools.filter_map(named).collect(), ..Self::default() };
+        for block in request.messages().flat_map(Message::blocks) {
+            offer.note(block);
+        }
+        offer
+    }
+
+    fn note(&mut self, block: Block<'a>) {
+        self.shown.extend(references(block).filter_map(Node::as_str).map(|name| (name, true)));
+        match block.kind() {
+            BlockKind::Call | BlockKind::ServerCall => {
+                self.called.extend(block.toolset_name().or(block.name()));
+            }
+            BlockKind::Result => {
+                let id = block.call_id().unwrap_or_default();
+                if block.0.get("status").is_some_and(|status| status.is_str("running")) {
+                    self.running.insert(id);
+                } else {
+                    self.running.remove(&id);
+                }
+            }
+            _ => {
+                let Some(tool) = block.0.get("tool") else { return };
+                let defined = tool.get("definition").and_then(named);
+                let name = tool.get_str("name").or_else(|| Some(defined.clone()?.0));
+                if let Some(defined) = defined {
+                    self.tools.retain(|(name, _)| *name != defined.0);
+                    self.tools.push(defined);
+                }
+                self.shown.extend(name.zip(Some(block.0.tag() == "tool_addition")));
+            }
+        }
+    }
+
+    fn is_shown(&self, name: &str, tool: Node<'_>) -> bool {
+        let is_deferred = tool.get("defer_loading").and_then(Node::as_bool) == Some(true);
+        self.shown.get(name).copied().unwrap_or(!is_deferred)
+    }
+
+    fn calls(&self, is_due: impl Fn(&str) -> bool) -> impl Iterator<Item = Call> {
+        let due = self.tools.iter().filter(move |(name, _)| is_due(name));
+        let shown = due.filter(|(name, tool)| self.is_shown(name, *tool));
+        shown.filter_map(|(name, tool)| call(name, *tool))
+    }
+
+    /// Uses the API's own tool search, if that is offered and not yet used.
+    fn search(&mut self, step: Step, turn: usize) -> Step {
+        let search = self.tools.iter().find(|(_, tool)| tool.tag().starts_with("tool_search_tool"));
+        let Some((search, _)) = search.filter(|(name, _)| !self.called.contains(name)) else {
+            return step;
+        };
+        let hidden = self
+            .tools
+            .iter()
+            .filter(|(name, tool)| !self.shown.contains_key(name) && !self.is_shown(name, *tool));
+        let found: Vec<_> = hidden.take(SEARCH_RESULTS).map(|(name, _)| name.clone()).collect();
+        let listed: Vec<_> =
+            found.iter().map(|name| json!({"type": "tool_reference", "tool_name": name})).collect();
+        let id = format!("srvtoolu_search{turn}");
+        let key = if search.ends_with("regex") { "pattern" } else { "query" };
+        let input = json!({key: found.first().map_or("tool", |name| name)});
+        let call = json!({"type": "server_tool_use", "id": id, "name": search, "input": input});
+        let content = json!({"type": "tool_search_tool_search_result", "tool_references": listed});
+        self.shown.extend(found.into_iter().zip(std::iter::repeat(true)));
+        step.block(call).block(
+            json!({"type": "tool_search_tool_result", "tool_use_id": id, "content": content}),
+        )
+    }
+}
+
+fn named(tool: Node<'_>) -> Option<(Name<'_>, Node<'_>)> {
+    let name = tool.get_str("name").or_else(|| Some(Toolset::find(&tool.tag())?.name.into()))?;
+    Some((name, tool))
+}
+
+/// A call of a tool that the client runs and the model may call directly. The tools that Anthropic
+/// defines get a call that changes nothing.
+fn call(name: &str, tool: Node<'_>) -> Option<Call> {
+    let callers = tool.get("allowed_callers").filter(|callers| !callers.is_null());
+    if callers.is_some_and(|callers| !callers.items().any(|caller| caller.is_str("direct"))) {
+        return None;
+    }
+    let tag = tool.tag();
+    if Toolset::find(&tag).is_some() {
+        let config = tool.get("configs").and_then(|configs| configs.get("screenshot"));
+        let flag = |key| config.and_then(|config| config.get(key)?.as_bool());
+        let is_offered = flag("enabled") != Some(false) && flag("defer_loading") != Some(true);
+        return is_offered.then(|| Call::new("screenshot", json!({})).toolset(name));
+    }
+    let input = match tag.rsplit_once('_').map_or(&*tag, |(family, _)| family) {
+        "" | "custom" => input_of(tool),
+        "bash" => json!({"command": "pwd"}),
+        "text_editor" => json!({"command": "view", "path": "."}),
+        "memory" => json!({"command": "view", "path": "/memories"}),
+        "computer" => json!({"action": "screenshot"}),
+        _ => return None,
+    };
+    Some(Call::new(name, input))
+}
+
+fn wait(tool: Node<'_>) -> Option<Call> {
+    tool.tag().starts_with("wait_").then(|| Call::new("wait", json!({})))
+}
+
+fn input_of(tool: Node<'_>) -> Value {
+    let read = |node: Option<Node<'_>>| node?.deserialize::<Value>().ok();
+    read(tool.get("input_examples").and_then(|examples| examples.items().next()))
+        .or_else(|| Some(example::fitting(&read(tool.get("input_schema"))?)))
+        .filter(Value::is_object)
+        .unwrap_or_else(|| json!({}))
+}

@@ -1,0 +1,115 @@
+//! Digests of what the model sees, whatever the spelling of the JSON.
+
+use arnese_wire::json::{self, Kind};
+use arnese_wire::{Block, Node};
+use memchr::memchr_iter;
+use xxhash_rust::xxh3::xxh3_64;
+
+pub(super) const BYTES_A_TOKEN: usize = 4;
+/// What an image or PDF is taken to cost, whatever its size.
+const MEDIA_BYTES: usize = 1600 * BYTES_A_TOKEN;
+
+/// A block or tool, summed up in one pass.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Digest {
+    /// The same for any spacing, escapes, key order and cache markers.
+    pub(super) meaning: u64,
+    /// The order of the keys in inputs and schemas, which the model reads as written.
+    pub(super) order: u64,
+    /// Its size, for estimating tokens.
+    pub(super) bytes: usize,
+    pub(super) has_image: bool,
+    pub(super) has_citations: bool,
+}
+
+pub(super) fn mix(state: u64, next: u64) -> u64 {
+    xxh3_64(&(u128::from(state) << 64 | u128::from(next)).to_le_bytes())
+}
+
+impl Digest {
+    pub(super) fn of(block: Node<'_>) -> Self {
+        let mut digest = Self::default();
+        digest.meaning = digest.block(block);
+        digest
+    }
+
+    /// A request parameter's meaning, or 0 if it is absent.
+    pub(super) fn of_setting(value: Option<Node<'_>>) -> u64 {
+        value.filter(|value| !value.is_null()).map_or(0, |value| Self::default().value(value))
+    }
+
+    /// Takes in a definition that this block makes visible.
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.meaning = mix(self.meaning, other.meaning);
+        self.order = mix(self.order, other.order);
+        self.bytes += other.bytes;
+    }
+
+    fn block(&mut self, block: Node<'_>) -> u64 {
+        if block.kind() != Kind::Object {
+            return mix(xxh3_64(b"text"), self.value(block));
+        }
+        // The keys of a block are the API's to read, so their order is no part of the prompt.
+        let mut sum = 0_u64;
+        for (key, value) in block.entries() {
+            let (key, is_unset) =
+                (key.raw_str().unwrap_or_default(), matches!(value.raw(), "null" | "false"));
+            let meaning = match key {
+                _ if is_unset => continue,
+                "cache_control" | "caller" => continue,
+                "type" if value.is_str("text") => continue,
+                "citations" | "content" if value.is_empty() => continue,
+                "content" if value.kind() != Kind::Object => {
+                    Block::all(value).fold(0, |all, part| mix(all, self.block(part.0)))
+                }
+                "source" if value.tag() == "base64" => self.sized(value, MEDIA_BYTES),
+                "signature" => self.sized(value, 0),
+                "input" | "input_schema" => self.value(value),
+                _ => {
+                    self.has_image |= key == "type" && value.is_str("image");
+                    self.has_citations |= key == "citations"
+                        && value.get("enabled").and_then(Node::as_bool) == Some(true);
+                    let order = self.order;
+                    let meaning = self.value(value);
+                    self.order = order;
+                    meaning
+                }
+            };
+            sum = sum.wrapping_add(mix(xxh3_64(key.as_bytes()), meaning));
+        }
+        sum
+    }
+
+    fn sized(&mut self, value: Node<'_>, bytes: usize) -> u64 {
+        self.bytes += bytes;
+        Self::default().value(value)
+    }
+
+    fn value(&mut self, value: Node<'_>) -> u64 {
+        match value.kind() {
+            Kind::Array => value.items().fold(1, |all, item| mix(all, self.value(item))),
+            Kind::Object => value.entries().fold(2, |sum: u64, (key, value)| {
+                let key = self.value(key);
+                self.order = mix(self.order, key);
+                sum.wrapping_add(mix(key, self.value(value)))
+            }),
+            Kind::String if has_optional_escape(value.raw()) => {
+                self.text(&json::quote(&value.as_str().unwrap_or_default()))
+            }
+            // Python writes 1.0 where JavaScript writes 1.
+            Kind::Number => self.text(value.raw().strip_suffix(".0").unwrap_or(value.raw())),
+            _ => self.text(value.raw()),
+        }
+    }
+
+    fn text(&mut self, text: &str) -> u64 {
+        self.bytes += text.len();
+        xxh3_64(text.as_bytes())
+    }
+}
+
+/// Whether another writer might spell this string differently. Most strings need no decoding.
+fn has_optional_escape(raw: &str) -> bool {
+    let raw = raw.as_bytes();
+    memchr_iter(b'\\', raw).any(|at| matches!(raw.get(at + 1), Some(b'u' | b'/' | b'b' | b'f')))
+}

@@ -1,0 +1,94 @@
+//! Scripts from recorded traffic.
+
+use std::collections::HashMap;
+
+use arnese_wire::{Block, BlockKind, Exchange, Json, Message, Node, Role};
+use bytes::Bytes;
+
+use super::{Fault, Script, ScriptError, Step};
+use crate::Request;
+use crate::compose::{digest, read_recorded};
+use crate::threads::continued_id;
+
+/// Recorded answers, each filed under its whole request and under its conversation's outline.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Replay(HashMap<u64, Step>);
+
+pub(super) fn parse(text: &str) -> Result<Script, ScriptError> {
+    let mut exchanges = Vec::new();
+    for exchange in serde_json::Deserializer::from_str(text).into_iter::<Exchange>() {
+        match exchange {
+            Ok(exchange) => exchanges.push(exchange),
+            // A recorder that was killed leaves half a line.
+            Err(error) if error.is_eof() && !exchanges.is_empty() => break,
+            Err(error) => return Err(ScriptError(format!("as a recording: {error}"))),
+        }
+    }
+    Ok(Script::replay(exchanges))
+}
+
+impl Replay {
+    pub(super) fn new(exchanges: impl IntoIterator<Item = Exchange>) -> Self {
+        let mut answers: HashMap<u64, Vec<(u16, Bytes)>> = HashMap::new();
+        // The outline up to and including each reply, for the threads that continue it.
+        let mut threads = HashMap::new();
+        for exchange in exchanges {
+            let is_message = exchange.endpoint.split('?').next() == Some("/v1/messages");
+            let (true, Ok(request)) = (is_message, Json::parse(exchange.request)) else { continue };
+            let (request, response) = (request.root(), Bytes::from(exchange.response));
+            let held = continued_id(request).and_then(|id| threads.get(&id).copied());
+            let messages = request.get("messages").into_iter().flat_map(Node::items).map(Message);
+            let outline = messages.fold(held.unwrap_or_default(), extend);
+            if request.get("thread").is_some()
+                && let Ok(reply) = read_recorded(&response)
+                && let Some(id) = reply.json().root().get_str("id")
+            {
+                threads.insert(id.into_owned(), extend(outline, Message(reply.json().root())));
+            }
+            for key in [digest(request.canonical()), outline] {
+                answers.entry(key).or_default().push((exchange.status, response.clone()));
+            }
+        }
+        Self(answers.into_iter().map(|(key, answers)| (key, in_order(answers))).collect())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The step for `request`, and the key that it is filed under.
+    pub(super) fn find(&self, request: &Request) -> Option<(&Step, u64)> {
+        let filed = |key| Some((self.0.get(&key)?, key));
+        let body = request.sent.as_ref().filter(|_| !self.is_empty())?;
+        filed(digest(body.root().canonical())).or_else(|| filed(request.messages().fold(0, extend)))
+    }
+}
+
+/// A step that gives each answer once, and then keeps to the last.
+fn in_order(answers: Vec<(u16, Bytes)>) -> Step {
+    let last = answers.len().saturating_sub(1);
+    answers.into_iter().enumerate().fold(Step::new(), |step, (index, (status, body))| {
+        let fault = match status {
+            200 => Fault::instead(Step::recorded(body)),
+            _ => Fault::body(status, String::from_utf8_lossy(&body)),
+        };
+        step.faults(if index == last { u32::MAX } else { 1 }, fault)
+    })
+}
+
+/// Adds a message to an outline, which leaves out what tools answered: that differs between runs.
+fn extend(outline: u64, message: Message<'_>) -> u64 {
+    let is_reply = message.role() == Some(Role::Assistant);
+    let mark = |block: Block<'_>| match block.kind() {
+        BlockKind::Text => block.text().filter(|text| !text.trim().is_empty()).map(digest),
+        BlockKind::Call | BlockKind::Result | BlockKind::ServerCall => block.call_id().map(digest),
+        BlockKind::Image | BlockKind::Document => {
+            block.0.get("source").map(Node::canonical).map(digest)
+        }
+        _ => None,
+    };
+    message
+        .blocks()
+        .filter_map(mark)
+        .fold(outline, |outline, mark| digest((outline, is_reply, mark)))
+}
