@@ -164,8 +164,8 @@ impl Api {
                 error(own.status(), own)
             }
             Trouble::Break(how) => self.reply(accepted, step, Some((how, fault.after_blocks)))?,
-            Trouble::MaxTokens => instead(&compose::cut_short(step))?,
-            Trouble::Refusal => instead(&compose::refused(step))?,
+            Trouble::MaxTokens => instead(&compose::cut_short(step)?)?,
+            Trouble::Refusal => instead(&compose::refused(step)?)?,
             Trouble::PauseTurn => instead(&compose::pause(accepted.prompt.seed()))?,
             Trouble::Instead(other) => instead(&other.resolve(accepted.request))?,
         };

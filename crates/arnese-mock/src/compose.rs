@@ -4,12 +4,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use arnese_wire::json::{self, Kind, Object};
 use arnese_wire::stream::Assembler;
-use arnese_wire::{ApiError, Block, Json, Message, Reply, StopReason};
+use arnese_wire::{ApiError, Block, BlockKind, Json, Message, Reply, StopReason};
 use bytes::Bytes;
 use serde_json::{Value, json};
 
 use crate::prompt::{BINDING_BETA, Prompt, tokens};
-use crate::script::{Call, Part};
+use crate::script::{Call, Part, Source};
 use crate::{Request, Step};
 
 /// How the id of the search in a [`Fault::pause_turn`](crate::Fault::pause_turn) begins.
@@ -139,20 +139,37 @@ fn input(call: &Call, is_streamed: bool) -> String {
     }
 }
 
+/// A copy of `step` whose blocks can be changed, even if it was recorded.
+fn in_parts(step: &Step) -> Result<Step, ApiError> {
+    let Source::Recorded(body) = &step.source else { return Ok(step.clone()) };
+    let part = |block: Block<'_>| match (block.kind(), block.input()) {
+        (BlockKind::Text, _) => Part::Text(block.text().unwrap_or_default().into()),
+        (BlockKind::Call, Some(input)) => Part::Call(Call {
+            id: block.call_id().map(Into::into),
+            toolset: block.toolset_name().map(Into::into),
+            ..Call::raw(block.name().unwrap_or_default(), input.raw())
+        }),
+        _ => Part::Raw(block.0.raw().into()),
+    };
+    let mut step = step.clone();
+    (step.source, step.parts) = (Source::Parts, read_recorded(body)?.blocks().map(part).collect());
+    Ok(step)
+}
+
 /// `step`, stopped halfway through its last block.
-pub(crate) fn cut_short(step: &Step) -> Step {
-    let mut step = step.clone().stop_reason(StopReason::MaxTokens);
+pub(crate) fn cut_short(step: &Step) -> Result<Step, ApiError> {
+    let mut step = in_parts(step)?.stop_reason(StopReason::MaxTokens);
     if let Some(Part::Text(text) | Part::Thinking(text) | Part::Call(Call { input: text, .. })) =
         step.parts.last_mut()
     {
         text.truncate(text.ceil_char_boundary(text.len() / 2));
     }
-    step
+    Ok(step)
 }
 
-pub(crate) fn refused(step: &Step) -> Step {
+pub(crate) fn refused(step: &Step) -> Result<Step, ApiError> {
     let details = json!({"type": "refusal", "category": null, "explanation": null});
-    step.clone().stop_reason(StopReason::Refusal).field("stop_details", details)
+    Ok(in_parts(step)?.stop_reason(StopReason::Refusal).field("stop_details", details))
 }
 
 pub(crate) fn pause(seed: u64) -> Step {

@@ -1,9 +1,11 @@
 //! Conversations that the API holds, so that a client sends only what is new.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use arnese_wire::json::{self, Object};
+use arnese_wire::json::{self, Kind, Object};
 use arnese_wire::{ApiError, Json, Message, Node, Reply};
 use tokio::time::Instant;
 
@@ -49,7 +51,8 @@ impl Threads {
     /// The request that a continuation stands for, or `None` if `request` is no continuation.
     pub(crate) fn expand(&self, request: &Request) -> Result<Option<Json>, ApiError> {
         let (Ok(body), Some(id)) = (&request.whole, previous_id(request)) else { return Ok(None) };
-        let Some(new) = request.field("messages") else { return Ok(None) };
+        let new = request.field("messages").filter(|new| new.kind() == Kind::Array);
+        let Some(new) = new else { return Ok(None) };
         if let Some(field) = CREATE_ONLY.iter().find(|field| request.field(field).is_some()) {
             let message = format!("{field}: may not be given when continuing a thread");
             return Err(ApiError::new(400, message));
@@ -120,14 +123,14 @@ fn key(request: &Request, id: &str) -> u64 {
 /// A digest of each thing that may not change along a thread.
 fn settings(request: &Request) -> impl Iterator<Item = (&'static str, u64)> {
     let given = |field| request.field(field).filter(|value| !value.is_null());
-    let betas: std::collections::BTreeSet<_> = request.betas().collect();
+    let betas: BTreeSet<_> = request.betas().collect();
     let others =
         [("anthropic-beta", digest(betas)), ("fallbacks", given("fallbacks").is_some().into())];
     FIXED.map(|field| (field, digest(given(field).map(Node::canonical)))).into_iter().chain(others)
 }
 
 /// A message without its cache markers, which don't count once it is held.
-fn unmarked(message: Node<'_>) -> std::borrow::Cow<'_, str> {
+fn unmarked(message: Node<'_>) -> Cow<'_, str> {
     let blocks = Message(message).blocks().map(|block| block.0);
     if blocks.clone().all(|block| block.get("cache_control").is_none()) {
         return message.raw().into();

@@ -8,6 +8,7 @@ use super::pattern;
 const VARIANTS: usize = 12;
 /// The most schemas visited and characters written for one value, whatever the schema asks for.
 const BUDGET: usize = 100_000;
+const COPIED_BYTES_A_STEP: usize = 64;
 const MAX_DEPTH: usize = 24;
 
 type Keywords = Map<String, Value>;
@@ -32,8 +33,28 @@ impl Maker<'_> {
         if depth > MAX_DEPTH || *schema == false {
             return None;
         }
-        let mut own = schema.as_object().cloned().unwrap_or_default();
-        self.spend(own.len())?;
+        let anything = Keywords::new();
+        let own = schema.as_object().unwrap_or(&anything);
+        if ["allOf", "anyOf", "oneOf", "$ref"].iter().any(|key| own.contains_key(*key)) {
+            self.spend(schema.to_string().len() / COPIED_BYTES_A_STEP)?;
+            return self.combined(own.clone(), variant, depth);
+        }
+        if let Some(given) = given(own, variant) {
+            return Some(given.clone());
+        }
+        Some(match kind(own) {
+            "object" => self.object(own, variant, depth + 1)?.into(),
+            "array" => self.array(own, variant, depth + 1)?.into(),
+            "integer" => number(own, true, variant),
+            "number" => number(own, false, variant),
+            "boolean" => variant.is_multiple_of(2).into(),
+            "null" => Value::Null,
+            _ => self.string(own, variant)?.into(),
+        })
+    }
+
+    /// Folds one combinator or reference into the keywords beside it.
+    fn combined(&mut self, mut own: Keywords, variant: usize, depth: usize) -> Option<Value> {
         let mut with = |mut own: Keywords, parts: &[Value]| {
             parts.iter().for_each(|part| merge(&mut own, part));
             self.value(&own.into(), variant, depth + 1)
@@ -45,22 +66,10 @@ impl Maker<'_> {
             let mut branches = branches.chunks(1).cycle().skip(variant).take(branches.len());
             return branches.find_map(|branch| with(own.clone(), branch));
         }
-        if let Some(Value::String(reference)) = own.remove("$ref") {
-            merge(&mut own, self.root.pointer(reference.strip_prefix('#')?)?);
-            return self.value(&own.into(), variant, depth + 1);
-        }
-        if let Some(given) = given(&own, variant) {
-            return Some(given.clone());
-        }
-        Some(match kind(&own) {
-            "object" => self.object(&own, variant, depth + 1)?.into(),
-            "array" => self.array(&own, variant, depth + 1)?.into(),
-            "integer" => number(&own, true, variant),
-            "number" => number(&own, false, variant),
-            "boolean" => variant.is_multiple_of(2).into(),
-            "null" => Value::Null,
-            _ => self.string(&own, variant)?.into(),
-        })
+        let target = self.root.pointer(own.remove("$ref")?.as_str()?.strip_prefix('#')?)?;
+        merge(&mut own, target);
+        self.spend(target.to_string().len() / COPIED_BYTES_A_STEP)?;
+        self.value(&own.into(), variant, depth + 1)
     }
 
     fn object(&mut self, own: &Keywords, variant: usize, depth: usize) -> Option<Keywords> {

@@ -2,7 +2,6 @@
 
 use arnese_wire::json::{self, Kind};
 use arnese_wire::{Block, Node};
-use memchr::memchr_iter;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(super) const BYTES_A_TOKEN: usize = 4;
@@ -110,6 +109,9 @@ impl Digest {
 
 /// Whether another writer might spell this string differently. Most strings need no decoding.
 fn has_optional_escape(raw: &str) -> bool {
-    let raw = raw.as_bytes();
-    memchr_iter(b'\\', raw).any(|at| matches!(raw.get(at + 1), Some(b'u' | b'/' | b'b' | b'f')))
+    // With no early exit and no branch, this compiles to vector instructions.
+    let (all, rest) = (raw.as_bytes(), raw.as_bytes().get(1..).unwrap_or_default());
+    all.iter().zip(rest).fold(false, |found, (&one, &next)| {
+        found | (one == b'\\') & ((next == b'u') | (next == b'/') | (next == b'b') | (next == b'f'))
+    })
 }

@@ -1,5 +1,7 @@
 //! What the API does with signed thinking that comes back.
 
+use std::cell::LazyCell;
+
 use arnese_wire::{ApiError, Binding, Block, BlockKind, Message, Model};
 
 use super::signature::{Damaged, Signature};
@@ -57,6 +59,9 @@ pub(super) fn signatures(
     };
     let signatures = message.blocks().enumerate().map(read).collect::<Result<Vec<_>, _>>()?;
     let at = |place: Option<usize>| *signatures.get(place?)?;
+    // A paused turn and its continuation are two replies that may share a message.
+    let may_be_resumed =
+        LazyCell::new(|| message.blocks().any(|block| block.kind() == BlockKind::ServerCall));
     let mut last: Option<Signature> = None;
     for (place, own) in signatures.iter().enumerate() {
         let Some(own) = own else { continue };
@@ -64,10 +69,8 @@ pub(super) fn signatures(
         let is_whole_run = (own.before == 0
             || at(place.checked_sub(1)).is_some_and(|one| is_next(&one, own)))
             && (own.after == 0 || at(Some(place + 1)).is_some_and(|next| is_next(own, &next)));
-        // A paused turn and its continuation are two replies that may share a message.
-        let may_be_resumed = || message.blocks().any(|block| block.kind() == BlockKind::ServerCall);
         let is_intruder = last.is_some_and(|last| {
-            last.id() == own.id() || last.reply != own.reply && !may_be_resumed()
+            last.id() == own.id() || last.reply != own.reply && !*may_be_resumed
         });
         if !is_whole_run || is_intruder {
             return Err(refusal(index, place, MODIFIED));

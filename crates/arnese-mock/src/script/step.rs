@@ -70,12 +70,13 @@ impl Step {
     }
 
     /// A recorded body: a message or an event stream. It is sent byte for byte if the request asks
-    /// for that form, and is converted if not.
+    /// for that form, and is converted if not. It is the whole reply: blocks and fields can't be added.
     pub fn recorded(body: impl Into<Bytes>) -> Self {
         Self { source: Source::Recorded(body.into()), ..Self::default() }
     }
 
-    /// A step that is made from its request, each time that it is asked for.
+    /// A step that is made from its request, each time that it is asked for. The function gives
+    /// all of the content; faults and a pace set here apply to whatever it gives.
     pub fn from_fn(make: impl Fn(&Request) -> Step + Send + Sync + 'static) -> Self {
         Self { source: Source::Function(Function(Arc::new(make))), ..Self::default() }
     }

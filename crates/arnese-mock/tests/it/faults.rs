@@ -106,6 +106,16 @@ async fn cut_and_refused_replies_can_be_asked_for_again() {
 }
 
 #[tokio::test]
+async fn a_recorded_reply_takes_faults_too() {
+    let body = r#"{"content":[{"type":"text","text":"Half way"}],"stop_reason":"end_turn"}"#;
+    let step = Step::recorded(body).fault(Fault::max_tokens()).fault(Fault::refusal());
+    let mock = Mock::start(step).await.unwrap();
+    assert_eq!(streamed().reply(&mock).await["content"][0]["text"], "Half");
+    assert_eq!(streamed().reply(&mock).await["stop_reason"], "refusal");
+    assert_eq!(streamed().reply(&mock).await["stop_reason"], "end_turn");
+}
+
+#[tokio::test]
 async fn a_pause_takes_no_step() {
     let script = [step().faults(2, Fault::pause_turn()), Step::new().text("Done.")];
     let mock = Mock::start(script).await.unwrap();

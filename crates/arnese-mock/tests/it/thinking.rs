@@ -7,7 +7,11 @@ const BETA: &str = "thinking-binding-controls-2026-08-01";
 const BOUND: &str = "Invalid `signature` in `thinking` block. The block is bound to a different";
 
 fn step() -> Step {
-    Step::new().thinking("Hm.").text("Café").call("look", json!({"a": 1, "b": 2})).forever()
+    Step::new()
+        .thinking("Hm.")
+        .text("Café\n\t\r\"a\\b\"\u{7f}")
+        .call("look", json!({"a": 1, "b": 2}))
+        .forever()
 }
 
 /// Three replies, at `messages.1`, `3` and `5`.
