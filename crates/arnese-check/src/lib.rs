@@ -33,6 +33,7 @@ mod report;
 mod request;
 mod rule;
 mod rules;
+pub mod schema;
 
 pub use checker::{Checker, check};
 pub use finding::{Finding, Safety, Severity, first_refused};

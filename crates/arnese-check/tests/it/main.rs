@@ -1,3 +1,4 @@
 //! The checker, through its public API.
 
 mod checker;
+mod schema;
