@@ -85,7 +85,7 @@ impl Request {
     /// How many replies the conversation already holds: 0 on its first request.
     pub fn turn(&self) -> usize {
         let replies = self.messages().filter(|message| message.role() == Some(Role::Assistant));
-        replies.filter(|reply| !is_pause(*reply)).count()
+        replies.filter(|reply| !is_pause(*reply) && !reply.blocks().any(Block::is_stand_in)).count()
     }
 
     /// The text of the last user turn, and of the tool results in it, a block a line.

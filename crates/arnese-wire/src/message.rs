@@ -81,6 +81,9 @@ pub enum BlockKind {
 pub struct Block<'a>(pub Node<'a>);
 
 impl<'a> Block<'a> {
+    /// Opens the id of a call that arnese wrote, so that an attachment could enter as its result.
+    pub const STAND_IN_PREFIX: &'static str = "toolu_arnese_";
+
     /// The blocks of a `content` or `system` value.
     pub fn all(content: Node<'a>) -> impl Iterator<Item = Self> + Clone {
         let bare = (content.kind() == Kind::String).then_some(content);
@@ -141,9 +144,19 @@ impl<'a> Block<'a> {
         self.0.get("caller").is_some_and(|caller| caller.tag().starts_with("code_execution"))
     }
 
+    /// Whether it is a call that the model did not make, or the result of one.
+    pub fn is_stand_in(self) -> bool {
+        self.call_id().is_some_and(|id| id.starts_with(Self::STAND_IN_PREFIX))
+    }
+
     /// The text that the model wrote as a call's input, if it was no JSON object.
     pub fn malformed_input(self) -> Option<Cow<'a, str>> {
         self.input()?.get_str(MALFORMED_INPUT)
+    }
+
+    /// Whether `input` came from [`wrap_malformed_input`](Self::wrap_malformed_input).
+    pub fn is_malformed_input(input: Node<'_>) -> bool {
+        input.get(MALFORMED_INPUT).is_some()
     }
 
     /// An input that the API takes back and that holds `text`, which is no JSON object.

@@ -1,0 +1,128 @@
+//! HTTP, and the Claude API on top of it.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use arnese_wire::Body;
+use bytes::{Bytes, BytesMut};
+use futures_util::future::BoxFuture;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::Url;
+
+use super::{Chunks, ClientError, Endpoint, Transport};
+use crate::Request;
+
+/// Short slices are joined up to this size, since a system call costs more than the copy.
+const WRITE_BYTES: usize = 64 * 1024;
+
+/// A connection pool for one base URL, to build a [`Transport`] on. It follows no redirect, so
+/// credentials go nowhere else.
+#[derive(Clone)]
+pub struct Http {
+    pool: reqwest::Client,
+    base: Url,
+}
+
+impl Http {
+    /// A pool for `base_url`.
+    pub fn new(base_url: &str, connect_timeout: Duration) -> Result<Self, ClientError> {
+        let base = Url::parse(base_url.trim()).ok();
+        let base =
+            base.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
+                ClientError::Setup(
+                    "the base URL must be whole, such as https://api.anthropic.com".into(),
+                )
+            })?;
+        let mut pool = reqwest::Client::builder()
+            .user_agent(concat!("arnese/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(connect_timeout);
+        if base.scheme() == "http" {
+            // Loading the system's certificates is most of the time to start.
+            pool = pool.tls_certs_only([]);
+        }
+        if matches!(base.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+            pool = pool.no_proxy();
+        }
+        let pool = pool.build().map_err(|error| ClientError::Setup(error.to_string()))?;
+        Ok(Self { pool, base })
+    }
+
+    /// The base URL with `path` added.
+    pub fn url(&self, path: &str) -> String {
+        self.join(path).into()
+    }
+
+    /// Posts a JSON body to `path`.
+    pub async fn post(
+        &self,
+        path: &str,
+        mut headers: HeaderMap,
+        body: Body,
+    ) -> Result<http::Response<Chunks>, ClientError> {
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        headers.insert(CONTENT_LENGTH, body.content_length().into());
+        let body = reqwest::Body::wrap_stream(stream::iter(writes(body).map(Ok::<_, Infallible>)));
+        let sent = self.pool.post(self.join(path)).headers(headers).body(body).send().await;
+        // The URL may hold a password, so errors name the origin alone.
+        let mut sent = sent.map_err(|error| {
+            let origin = self.base.origin().ascii_serialization();
+            ClientError::Connection(format!(
+                "{origin}: {}",
+                super::error::root_cause(&error.without_url())
+            ))
+        })?;
+        let (status, headers) = (sent.status(), std::mem::take(sent.headers_mut()));
+        let chunks = sent.bytes_stream().map_err(|error| error.without_url().into());
+        let mut response = http::Response::new(chunks.boxed());
+        (*response.status_mut(), *response.headers_mut()) = (status, headers);
+        Ok(response)
+    }
+
+    fn join(&self, path: &str) -> Url {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
+        url
+    }
+}
+
+fn writes(body: Body) -> impl Iterator<Item = Bytes> {
+    let mut sent = 0;
+    std::iter::from_fn(move || {
+        let rest = &body.slices()[sent..];
+        let mut bytes = rest.first()?.len();
+        let fits = |slice: &&Bytes| {
+            bytes += slice.len();
+            bytes <= WRITE_BYTES
+        };
+        let joined = &rest[..1 + rest[1..].iter().take_while(fits).count()];
+        sent += joined.len();
+        if let [alone] = joined {
+            return Some(alone.clone());
+        }
+        let mut write = BytesMut::with_capacity(joined.iter().map(Bytes::len).sum());
+        joined.iter().for_each(|slice| write.extend_from_slice(slice));
+        Some(write.freeze())
+    })
+}
+
+/// The Claude API, or a server that speaks it.
+pub(super) struct Direct {
+    pub http: Http,
+    pub headers: HeaderMap,
+}
+
+impl Transport for Direct {
+    fn send<'a>(
+        &'a self,
+        endpoint: Endpoint,
+        request: &'a Request,
+    ) -> BoxFuture<'a, Result<http::Response<Chunks>, ClientError>> {
+        Box::pin(async move {
+            let mut headers = self.headers.clone();
+            headers.extend(request.headers()?);
+            self.http.post(endpoint.path(), headers, request.body()).await
+        })
+    }
+}

@@ -1,0 +1,194 @@
+//! Every way in which a conversation changes. A journal is a list of these.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use arnese_wire::{Block, BlockKind, Json, Message, StopReason, Usage};
+use serde::{Deserialize, Serialize};
+
+use super::state::same_call;
+use super::{Conversation, OpenCall, Queued, Snapshot, Turn};
+
+/// One change, with its decisions already made and its words already written, so that applying it
+/// again gives the same bytes in any release.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the manual describes the journal's fields")]
+pub enum Change {
+    /// The conversation as it began, or as an edit of its history left it.
+    Snapshot { reason: String, conversation: Box<Snapshot> },
+    /// A run began.
+    Began,
+    /// The model, or a parameter that the cache depends on, was set.
+    Settings { settings: Json },
+    /// Something waits for the next user turn.
+    Queued { item: Queued },
+    /// A tool joined or left.
+    Tool { name: String, entry: Option<Json>, removed: bool },
+    /// The history needs a beta from now on.
+    Beta { beta: String },
+    /// What waited entered the messages; the queue too, unless `results_only`.
+    Turn { results_only: bool, system_role: bool },
+    /// The model replied. `message` is what was kept, and `results` close calls that can't run.
+    Reply {
+        message: Option<Json>,
+        results: Vec<Json>,
+        turn: Turn,
+        stop_reason: StopReason,
+        usage: Usage,
+        container: Option<String>,
+        resumption_token: Option<String>,
+        untrusted: bool,
+        span: Option<Span>,
+    },
+    /// A person approved a call.
+    Approved { id: String },
+    /// A call is about to run, and uses up its approval.
+    Started { id: String },
+    /// A call goes on in the background.
+    Running { block: Json },
+    /// A call has its result.
+    Result {
+        block: Json,
+        started: bool,
+        untrusted: bool,
+        outcome_unknown: bool,
+        span: Option<Span>,
+    },
+    /// A run ended, with this error unless it finished.
+    Ended { error: Option<String> },
+}
+
+/// When something ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    /// Its start, in milliseconds since 1970.
+    pub start_ms: u64,
+    /// Its length, in milliseconds.
+    pub ms: u64,
+}
+
+impl Change {
+    /// Whether losing it to a power cut could repeat a side effect or hide its result.
+    pub(crate) fn must_be_durable(&self) -> bool {
+        matches!(
+            self,
+            Self::Started { .. } | Self::Result { started: true, .. } | Self::Ended { .. }
+        )
+    }
+}
+
+impl Span {
+    /// From `start` until now.
+    pub fn since(start: SystemTime) -> Self {
+        let millis =
+            |span: Result<std::time::Duration, _>| span.map_or(0, |span| span.as_millis() as u64);
+        Self { start_ms: millis(start.duration_since(UNIX_EPOCH)), ms: millis(start.elapsed()) }
+    }
+}
+
+impl Conversation {
+    pub(crate) fn record(&mut self, change: Change) {
+        if let Some(unsaved) = &mut self.unsaved {
+            unsaved.push(change.clone());
+        }
+        self.apply(change);
+    }
+
+    /// Starts or stops keeping changes for a journal.
+    pub(crate) fn keep_changes(&mut self, keep: bool) {
+        self.unsaved = keep.then(Vec::new);
+    }
+
+    pub(crate) fn take_changes(&mut self) -> Vec<Change> {
+        self.unsaved.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    pub(crate) fn snapshot(&self, reason: &str) -> Change {
+        Change::Snapshot { reason: reason.to_owned(), conversation: Box::new(self.state.clone()) }
+    }
+
+    pub(crate) fn apply(&mut self, change: Change) {
+        match change {
+            Change::Snapshot { conversation, .. } => self.restore(*conversation),
+            Change::Began | Change::Ended { .. } => {}
+            Change::Settings { settings } => self.state.settings = Some(settings),
+            Change::Queued { item } => {
+                self.state.untrusted |= matches!(item, Queued::Attachment { .. });
+                self.state.queued.push(item);
+            }
+            Change::Tool { name, entry, removed } => {
+                self.state.removed_tools.retain(|other| *other != name);
+                self.state.removed_tools.extend(removed.then_some(name));
+                self.prepared.take_if(|_| entry.is_some());
+                self.state.added_tools.extend(entry);
+            }
+            Change::Beta { beta } => self.state.betas.push(beta),
+            Change::Turn { results_only, system_role } => self.deliver(results_only, system_role),
+            Change::Reply {
+                message,
+                results,
+                turn,
+                usage,
+                container,
+                resumption_token,
+                untrusted,
+                ..
+            } => {
+                self.state.usage += usage;
+                self.state.last_turn = Some(turn);
+                self.state.container = container.or(self.state.container.take());
+                self.state.resumption_token = resumption_token;
+                self.state.untrusted |= untrusted;
+                message.into_iter().for_each(|message| self.open(message));
+                results.into_iter().for_each(|result| self.settle(result, false));
+            }
+            Change::Approved { id } => {
+                self.update(&id, |call| (call.approved, call.started) = (true, false))
+            }
+            Change::Started { id } => {
+                self.update(&id, |call| (call.approved, call.started) = (false, true))
+            }
+            Change::Running { block } => {
+                let id = Block(block.root()).call_id().unwrap_or_default().into_owned();
+                self.update(&id, |call| call.running = (!call.late).then_some(block));
+            }
+            Change::Result { block, untrusted, outcome_unknown, .. } => {
+                self.state.untrusted |= untrusted;
+                self.settle(block, outcome_unknown);
+            }
+        }
+    }
+
+    fn open(&mut self, message: Json) {
+        let calls =
+            Message(message.root()).blocks().filter(|block| block.kind() == BlockKind::Call);
+        self.state.calls.extend(calls.map(|call| OpenCall {
+            id: call.call_id().unwrap_or_default().into_owned(),
+            block: call.0.into(),
+            approved: false,
+            started: false,
+            running: None,
+            late: false,
+            result: None,
+        }));
+        self.push(message);
+    }
+
+    fn settle(&mut self, result: Json, outcome_unknown: bool) {
+        let id = Block(result.root()).call_id().unwrap_or_default();
+        let Some(call) = self.state.calls.iter_mut().find(|call| call.id == id) else { return };
+        if outcome_unknown {
+            self.state.unknown_outcomes.push(call.block.clone());
+        } else if !Block(result.root()).is_error() {
+            self.state
+                .unknown_outcomes
+                .retain(|doubted| !same_call(doubted, Block(call.block.root())));
+        }
+        call.result = Some(result);
+    }
+
+    fn update(&mut self, id: &str, change: impl FnOnce(&mut OpenCall)) {
+        self.state.calls.iter_mut().find(|call| call.id == id).map(change);
+    }
+}

@@ -1,0 +1,197 @@
+//! A history that only grows, and that its methods can't break.
+
+mod change;
+mod prepare;
+mod prompt;
+mod queue;
+mod reply;
+mod rewrite;
+mod state;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use arnese_check::Ledger;
+use arnese_wire::{Block, BlockKind, Json, Message, Role, Usage, json};
+
+pub use change::{Change, Span};
+pub use prepare::InvalidRequest;
+use prepare::Prepared;
+pub use prompt::Prompt;
+pub use queue::{Exchange, Queued};
+pub use reply::Turn;
+pub use rewrite::ImportError;
+pub(crate) use state::OpenCall;
+pub use state::Snapshot;
+
+use crate::output::Budget;
+use crate::{Call, Output, OutputLimits, Tools, raw};
+
+/// A system prompt, tools and messages, with whatever waits to join them.
+///
+/// Results and user text are held back until the next request is prepared, and then enter in the
+/// order that the API asks for. It serialises to a versioned form that keeps every byte.
+#[derive(Clone, Default)]
+pub struct Conversation {
+    state: Snapshot,
+    limits: OutputLimits,
+    // These follow from `state`.
+    ledger: Ledger,
+    result_media: usize,
+    prepared: Option<Prepared>,
+    /// Changes that a journal has yet to take.
+    unsaved: Option<Vec<Change>>,
+}
+
+/// A call that the conversation does not wait for.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("no call with the id `{0}` is waiting")]
+pub struct NotWaiting(pub String);
+
+impl Conversation {
+    /// A conversation with no messages yet. `system` may be empty.
+    pub fn new(system: &str, tools: &Tools) -> Self {
+        let system = (!system.trim().is_empty()).then(|| json::array([raw::text_block(system)]));
+        let entries = tools.entries().map(|entry| &entry.json);
+        let tools = entries.clone().next().map(|_| json::array(entries));
+        let state = Snapshot {
+            system: system.map(raw::json),
+            tools: tools.map(raw::json),
+            ..Snapshot::default()
+        };
+        Self { state, ..Self::default() }
+    }
+
+    /// Sets how much of each later result is kept.
+    #[must_use]
+    pub fn with_output_limits(self, limits: OutputLimits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The calls that wait for a result, in the model's order.
+    pub fn open_calls(&self) -> Vec<Call> {
+        let open = self.state.calls.iter().filter(|call| call.result.is_none());
+        open.map(|call| self.call_of(Block(call.block.root()))).collect()
+    }
+
+    /// Gives a call its result.
+    pub fn answer(&mut self, id: &str, output: Output) -> Result<(), NotWaiting> {
+        self.answer_at(id, output, None).map(drop)
+    }
+
+    /// The messages that have been sent or received.
+    pub fn messages(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = Message<'_>> + ExactSizeIterator + Clone {
+        self.state.messages.iter().map(|message| Message(message.root()))
+    }
+
+    /// The text of the model's last turn, if the conversation ends with one.
+    pub fn text(&self) -> String {
+        let turn =
+            self.messages().rev().take_while(|message| message.role() == Some(Role::Assistant));
+        self.messages().skip(self.state.messages.len() - turn.count()).map(Message::text).collect()
+    }
+
+    /// What all its replies have used.
+    pub fn usage(&self) -> Usage {
+        self.state.usage
+    }
+
+    /// Whether third-party content has entered. Nothing takes the mark off again.
+    pub fn is_untrusted(&self) -> bool {
+        self.state.untrusted
+    }
+
+    /// Whether it declares any tool.
+    pub fn has_tools(&self) -> bool {
+        self.state.tools.is_some()
+    }
+
+    /// The model that its latest request went to.
+    pub fn model(&self) -> Option<Cow<'_, str>> {
+        self.state.settings.as_ref()?.root().get_str("model")
+    }
+
+    /// Whether the model has finished, and nothing has been added since.
+    pub fn is_finished(&self) -> bool {
+        !self.has_news() && self.state.calls.is_empty()
+    }
+
+    /// Whether the model has something to answer.
+    pub(crate) fn has_news(&self) -> bool {
+        let unfinished =
+            self.state.last_turn != Some(Turn::Finished) && !self.state.messages.is_empty();
+        unfinished || self.state.calls.iter().any(OpenCall::is_due) || self.has_queued_words()
+    }
+
+    pub(crate) fn has_id(&self, id: &str) -> bool {
+        self.ledger.has_id(id)
+    }
+
+    pub(crate) fn pending_calls(&self) -> &[OpenCall] {
+        &self.state.calls
+    }
+
+    pub(crate) fn waiting(&self, id: &str) -> Result<&OpenCall, NotWaiting> {
+        let found = self.state.calls.iter().find(|call| call.id == id && call.result.is_none());
+        found.ok_or_else(|| NotWaiting(id.to_owned()))
+    }
+
+    pub(crate) fn call_of(&self, block: Block<'_>) -> Call {
+        let mut call = Call::of(block);
+        call.after_untrusted = self.state.untrusted;
+        call.repeats_unknown =
+            self.state.unknown_outcomes.iter().any(|doubted| state::same_call(doubted, block));
+        call.output_limit = self.limits.result_bytes;
+        call
+    }
+
+    /// Records a result, and gives its block.
+    pub(crate) fn answer_at(
+        &mut self,
+        id: &str,
+        mut output: Output,
+        span: Option<Span>,
+    ) -> Result<Json, NotWaiting> {
+        let OpenCall { block: call, started, .. } = self.waiting(id)?;
+        let (call, started) = (Block(call.root()), *started);
+        let dangling = output.references().find(|name| !self.declares(name)).map(str::to_owned);
+        if let Some(name) = dangling {
+            output = Output::error(format!("The tool pointed to `{name}`, which does not exist."));
+        }
+        let (untrusted, outcome_unknown) = (output.untrusted, output.outcome_unknown);
+        let budget = Budget::share(self.limits, self.state.calls.len());
+        let block = raw::json(output.into_result_of(call, budget));
+        self.record(Change::Result {
+            block: block.clone(),
+            started,
+            untrusted,
+            outcome_unknown,
+            span,
+        });
+        Ok(block)
+    }
+
+    fn push(&mut self, message: Json) {
+        self.index(&message);
+        self.state.messages.push(message);
+    }
+
+    fn index(&mut self, message: &Json) {
+        let message = Message(message.root());
+        self.ledger.push(message);
+        let results = message.blocks().filter(|block| block.kind() == BlockKind::Result);
+        self.result_media +=
+            results.flat_map(Block::content).filter(|part| rewrite::is_media(*part)).count();
+    }
+}
+
+impl fmt::Debug for Conversation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Conversation")
+            .field("messages", &self.state.messages.len())
+            .field("pending_calls", &self.state.calls.len())
+            .finish_non_exhaustive()
+    }
+}

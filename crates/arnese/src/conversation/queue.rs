@@ -1,0 +1,197 @@
+//! What waits for the next user turn, and how that turn is put together.
+
+use arnese_wire::json::Object;
+use arnese_wire::{Block, Json, Node, Role};
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Conversation, OpenCall, Prompt, Turn};
+use crate::output::Budget;
+use crate::{Output, raw};
+
+const TOOL_CHANGES_BETA: &str = "mid-conversation-tool-changes-2026-07-01";
+
+/// Something that waits for the next user turn.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "from", rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the manual describes the journal's fields")]
+pub enum Queued {
+    /// Blocks from the user.
+    User { blocks: Vec<Json> },
+    /// An instruction: `block` in a system message, or else `as_user` after the results.
+    Operator { block: Json, as_user: Json },
+    /// Third-party content, which enters as the result of a call that stands in for reading it.
+    Attachment { exchange: Exchange },
+    /// A tool joins or leaves: `block` in a system message, or else the exchange.
+    ToolChange { block: Json, exchange: Exchange },
+}
+
+/// A call that the model did not make, with the user text that leads to it and its result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exchange {
+    /// The user's text block.
+    pub lead: Json,
+    /// The `tool_use` block.
+    pub call: Json,
+    /// The `tool_result` block.
+    pub result: Json,
+}
+
+impl Conversation {
+    /// Adds the user's words, after any results that are due.
+    pub fn say(&mut self, prompt: impl Into<Prompt>) {
+        let blocks: Vec<_> = prompt.into().blocks.into_iter().map(raw::json).collect();
+        if !blocks.is_empty() {
+            self.record(Change::Queued { item: Queued::User { blocks } });
+        }
+    }
+
+    /// Adds an instruction from the operator: as a system message where the model takes one, and
+    /// otherwise as text after the results.
+    pub fn instruct(&mut self, instruction: &str) {
+        if !instruction.trim().is_empty() {
+            let block = raw::json(raw::text_block(instruction));
+            let as_user = raw::json(raw::text_block(&format!("From the operator: {instruction}")));
+            self.record(Change::Queued { item: Queued::Operator { block, as_user } });
+        }
+    }
+
+    /// Adds an upload or other third-party content, whole. It reaches the model inside a tool
+    /// result, where its words carry no authority, and it marks the conversation as untrusted.
+    pub fn attach(&mut self, name: &str, content: Output) {
+        let lead = format!("I have attached {name:?}.");
+        let exchange = self.exchange(&lead, "read_attachment", name, content);
+        self.record(Change::Queued { item: Queued::Attachment { exchange } });
+    }
+
+    /// Shows the model a tool, adding its deferred `entry` if the conversation lacks one.
+    pub(crate) fn show_tool(&mut self, name: &str, entry: Json) {
+        let entry = (!self.declares(name)).then_some(entry);
+        self.record(Change::Tool { name: name.to_owned(), entry, removed: false });
+        self.queue_tool_change("tool_addition", name, Output::tool_reference(name));
+    }
+
+    pub(crate) fn hide_tool(&mut self, name: &str) {
+        if self.declares(name) && !self.is_hidden(name) {
+            self.record(Change::Tool { name: name.to_owned(), entry: None, removed: true });
+            let note = Output::text(format!("The tool `{name}` is no longer available."));
+            self.queue_tool_change("tool_removal", name, note);
+        }
+    }
+
+    pub(crate) fn is_hidden(&self, name: &str) -> bool {
+        self.state.removed_tools.iter().any(|removed| removed == name)
+    }
+
+    pub(super) fn tool_entries(&self) -> impl Iterator<Item = Node<'_>> + Clone {
+        let added = self.state.added_tools.iter().map(Json::root);
+        self.state.tools.iter().flat_map(|tools| tools.root().items()).chain(added)
+    }
+
+    pub(super) fn declares(&self, name: &str) -> bool {
+        self.tool_entries().any(|entry| entry.get("name").is_some_and(|own| own.is_str(name)))
+    }
+
+    /// Whether the queue holds more than tool changes, which ask for no answer.
+    pub(crate) fn has_queued_words(&self) -> bool {
+        self.state.queued.iter().any(|item| !matches!(item, Queued::ToolChange { .. }))
+    }
+
+    /// Moves what waits into the messages, as far as the API allows now.
+    pub(super) fn close_turn(&mut self, system_role: bool) {
+        let due = || self.state.calls.iter().filter(|call| call.is_due());
+        let given_up =
+            matches!(self.state.last_turn, Some(Turn::Finished | Turn::Stopped | Turn::Refused));
+        let results_only = self.ledger.has_open_server_call() && !given_up
+            || due().any(|call| Block(call.block.root()).is_called_from_code());
+        let has_results = due().next().is_some();
+        let changes_tools =
+            self.state.queued.iter().any(|item| matches!(item, Queued::ToolChange { .. }));
+
+        if !has_results && self.state.last_turn == Some(Turn::Stopped) && !self.has_queued_words() {
+            self.say("Your reply was cut short. Go on from where it stopped.");
+        }
+        if has_results || self.has_queued_words() && !results_only {
+            if changes_tools
+                && system_role
+                && !self.state.betas.iter().any(|beta| beta == TOOL_CHANGES_BETA)
+            {
+                self.record(Change::Beta { beta: TOOL_CHANGES_BETA.to_owned() });
+            }
+            self.record(Change::Turn { results_only, system_role });
+        }
+    }
+
+    pub(super) fn deliver(&mut self, results_only: bool, system_role: bool) {
+        let mut results = self.take_results();
+        let (mut exchanges, mut words, mut system, mut instructions) =
+            (vec![], vec![], vec![], vec![]);
+        for item in if results_only { Vec::new() } else { std::mem::take(&mut self.state.queued) } {
+            match item {
+                Queued::User { blocks } => words.extend(blocks),
+                Queued::ToolChange { block, .. } if system_role => system.push(block),
+                Queued::Operator { block, as_user } => instructions.push((block, as_user)),
+                Queued::Attachment { exchange } | Queued::ToolChange { exchange, .. } => {
+                    exchanges.push(exchange)
+                }
+            }
+        }
+        if !exchanges.is_empty() {
+            self.push_user(results.iter().chain(exchanges.iter().map(|exchange| &exchange.lead)));
+            let calls = exchanges.iter().map(|exchange| exchange.call.as_str());
+            self.push(raw::message(Role::Assistant, calls));
+            results = exchanges.into_iter().map(|exchange| exchange.result).collect();
+        }
+        // A system message must follow a user turn.
+        if system_role && !(results.is_empty() && words.is_empty()) {
+            system.extend(instructions.into_iter().map(|(block, _)| block));
+        } else {
+            words.extend(instructions.into_iter().map(|(_, as_user)| as_user));
+        }
+        self.push_user(results.iter().chain(&words));
+        if !system.is_empty() {
+            self.push(raw::message(Role::System, system.iter().map(Json::as_str)));
+        }
+        (self.state.last_turn, self.state.resumption_token) = (None, None);
+    }
+
+    /// The batch's results in call order, then those of background calls from earlier turns.
+    fn take_results(&mut self) -> Vec<Json> {
+        let result = |call: &OpenCall| call.result.clone().or(call.running.clone());
+        let (late, first): (Vec<_>, Vec<_>) = self.state.calls.iter().partition(|call| call.late);
+        let results = first.into_iter().chain(late).filter_map(result).collect();
+        self.state.calls.retain_mut(|call| {
+            (call.late, call.running) = (true, None);
+            call.result.is_none()
+        });
+        results
+    }
+
+    fn push_user<'a>(&mut self, blocks: impl Iterator<Item = &'a Json>) {
+        // Only the assistant may follow a system message, and here its reply was not kept.
+        if self.messages().next_back().is_some_and(|last| last.role() == Some(Role::System)) {
+            self.push(raw::message(Role::Assistant, [""; 0]));
+        }
+        self.push(raw::message(Role::User, blocks.map(Json::as_str)));
+    }
+
+    fn queue_tool_change(&mut self, tag: &str, name: &str, result: Output) {
+        let tool = Object::tagged("tool_reference").str("name", name).finish();
+        let block = raw::json(Object::tagged(tag).raw("tool", tool).finish());
+        let exchange = self.exchange("The tools have changed.", "check_tool", name, result);
+        self.record(Change::Queued { item: Queued::ToolChange { block, exchange } });
+    }
+
+    fn exchange(&self, lead: &str, tool: &str, name: &str, result: Output) -> Exchange {
+        // No two items share a place in the queue, and those that have left it are in the ledger.
+        let mut ids = (0..)
+            .map(|round| format!("{}{round}_{}", Block::STAND_IN_PREFIX, self.state.queued.len()));
+        let id = ids.find(|id| !self.ledger.has_id(id)).unwrap_or_default();
+        let input = Object::new().str("name", name).finish();
+        let call = raw::json(
+            Object::tagged("tool_use").str("id", id).str("name", tool).raw("input", input).finish(),
+        );
+        let result = raw::json(result.into_result_of(Block(call.root()), Budget::UNLIMITED));
+        Exchange { lead: raw::json(raw::text_block(lead)), call, result }
+    }
+}

@@ -1,0 +1,104 @@
+//! All that a conversation holds, which is also its stored form.
+
+use arnese_wire::{Block, Json, Usage};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Conversation, Queued, Turn};
+
+const FORMAT: u64 = 1;
+
+/// A whole conversation at one moment. Each piece of a request is stored as a string, so that a
+/// database which reorders keys changes no byte of it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub(super) system: Option<Json>,
+    pub(super) tools: Option<Json>,
+    /// Entries that joined later. They follow `tools`, and are deferred so as to leave it cached.
+    pub(super) added_tools: Vec<Json>,
+    pub(super) removed_tools: Vec<String>,
+    pub(super) messages: Vec<Json>,
+    /// The calls whose final result has not entered `messages`.
+    pub(super) calls: Vec<OpenCall>,
+    pub(super) queued: Vec<Queued>,
+    /// How the latest reply ended, until a message follows it.
+    pub(super) last_turn: Option<Turn>,
+    pub(super) container: Option<String>,
+    pub(super) resumption_token: Option<String>,
+    /// What the history needs from now on.
+    pub(super) betas: Vec<String>,
+    /// The latest request's parameters that the cache depends on.
+    pub(super) settings: Option<Json>,
+    pub(super) untrusted: bool,
+    /// The calls that may or may not have taken effect.
+    pub(super) unknown_outcomes: Vec<Json>,
+    pub(super) usage: Usage,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct OpenCall {
+    pub id: String,
+    pub block: Json,
+    pub approved: bool,
+    pub started: bool,
+    /// Its "running" result, while that waits to be sent.
+    pub running: Option<Json>,
+    /// The model has been sent a "running" result.
+    pub late: bool,
+    pub result: Option<Json>,
+}
+
+impl OpenCall {
+    /// Whether the next user turn has, or needs, a result of it.
+    pub(super) fn is_due(&self) -> bool {
+        !self.late || self.result.is_some()
+    }
+}
+
+pub(super) fn same_call(one: &Json, other: Block<'_>) -> bool {
+    let one = Block(one.root());
+    (one.toolset_name(), one.name()) == (other.toolset_name(), other.name())
+        && one.input().zip(other.input()).is_some_and(|(one, other)| one.same_value(other))
+}
+
+impl Conversation {
+    pub(super) fn restore(&mut self, state: Snapshot) {
+        (self.ledger, self.result_media, self.prepared) = Default::default();
+        state.messages.iter().for_each(|message| self.index(message));
+        self.state = state;
+    }
+}
+
+impl Serialize for Conversation {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Stored<'a> {
+            format: u64,
+            #[serde(flatten)]
+            state: &'a Snapshot,
+        }
+        Stored { format: FORMAT, state: &self.state }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Conversation {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored = serde_json::Value::deserialize(deserializer)?;
+        let state = match stored["format"].as_u64() {
+            Some(FORMAT) => Snapshot::deserialize(stored).map_err(D::Error::custom)?,
+            Some(newer) => {
+                let advice =
+                    format!("the conversation is in format {newer}, which needs a newer arnese");
+                return Err(D::Error::custom(advice));
+            }
+            None => {
+                let advice =
+                    "not a stored conversation; for plain messages use `Conversation::import`";
+                return Err(D::Error::custom(advice));
+            }
+        };
+        let mut conversation = Self::default();
+        conversation.restore(state);
+        Ok(conversation)
+    }
+}

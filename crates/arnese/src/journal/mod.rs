@@ -1,0 +1,106 @@
+//! A durable record of a conversation, from which another process can go on.
+
+mod file;
+mod line;
+mod store;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use line::Record;
+pub use store::{JournalError, MemoryStore, Store};
+
+use crate::Conversation;
+pub use crate::conversation::{Change, Exchange, Queued, Snapshot, Span};
+
+/// Append-only JSON lines in a [`Store`]. Cloning is cheap.
+///
+/// The start of a call that can write is on disk before it runs, and its result after. Pass a new
+/// journal to [`Run::journal`](crate::Run::journal), and an old one to
+/// [`Agent::resume`](crate::Agent::resume).
+#[derive(Clone)]
+pub struct Journal(Arc<dyn Store>);
+
+impl Journal {
+    /// A new file that only its owner can read. An existing file is never overwritten.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self, JournalError> {
+        file::FileStore::create(path.as_ref()).map(Self::new)
+    }
+
+    /// An existing file, locked until every clone of this journal is dropped.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, JournalError> {
+        file::FileStore::open(path.as_ref()).map(Self::new)
+    }
+
+    /// The records of a file, which a run may be writing to.
+    pub fn read(path: impl AsRef<Path>) -> Result<Vec<Record>, JournalError> {
+        line::decode_all(&file::read_unlocked(path.as_ref())?)
+    }
+
+    /// A journal in any store.
+    pub fn new(store: impl Store) -> Self {
+        Self(Arc::new(store))
+    }
+
+    /// Every record so far.
+    pub async fn records(&self) -> Result<Vec<Record>, JournalError> {
+        line::decode_all(&self.0.read().await?)
+    }
+
+    /// The conversation as the journal leaves it.
+    pub async fn conversation(&self) -> Result<Conversation, JournalError> {
+        let mut conversation = Conversation::default();
+        self.resume(&mut conversation).await?;
+        conversation.keep_changes(false);
+        Ok(conversation)
+    }
+
+    /// Folds the records into `conversation`, whose later changes the writer adds.
+    pub(crate) async fn resume(
+        &self,
+        conversation: &mut Conversation,
+    ) -> Result<Writer, JournalError> {
+        let records = self.records().await?;
+        let position = records.len() as u64 + 1;
+        records.into_iter().for_each(|record| conversation.apply(record.change));
+        conversation.keep_changes(true);
+        Ok(Writer { store: self.0.clone(), position, opening: None })
+    }
+
+    pub(crate) fn begin(&self, conversation: &mut Conversation) -> Writer {
+        conversation.keep_changes(true);
+        Writer {
+            store: self.0.clone(),
+            position: 0,
+            opening: Some(conversation.snapshot("it began")),
+        }
+    }
+}
+
+pub(crate) struct Writer {
+    store: Arc<dyn Store>,
+    position: u64,
+    opening: Option<Change>,
+}
+
+impl Writer {
+    pub(crate) async fn save(
+        &mut self,
+        conversation: &mut Conversation,
+    ) -> Result<(), JournalError> {
+        let changes: Vec<_> =
+            self.opening.take().into_iter().chain(conversation.take_changes()).collect();
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let durable = changes.iter().any(Change::must_be_durable);
+        let mut lines = Vec::from_iter((self.position == 0).then(line::header));
+        for change in changes {
+            lines.push(line::encode(self.position + lines.len() as u64, change)?);
+        }
+        let count = lines.len() as u64;
+        self.store.append(self.position, lines, durable).await?;
+        self.position += count;
+        Ok(())
+    }
+}

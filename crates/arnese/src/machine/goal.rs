@@ -1,0 +1,124 @@
+//! What a run must bring about besides finishing: a call, or an answer of a given shape.
+
+use std::borrow::Cow;
+
+use arnese_wire::{BlockKind, Json, Role};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{Attempt, Shortfall};
+use crate::tool::Validator;
+use crate::{Conversation, Settings, schema};
+
+#[derive(Default)]
+pub(crate) struct Goal {
+    pub required: Option<String>,
+    pub answer: Option<Answer>,
+}
+
+pub(crate) struct Answer {
+    strict: Value,
+    validator: Validator,
+    /// A Rust type can ask more than its schema says.
+    reads: fn(&Json) -> serde_json::Result<()>,
+}
+
+impl Answer {
+    pub(crate) fn new<T: DeserializeOwned>(schema: &Value) -> Result<Self, String> {
+        let unusable = |reason| format!("the answer can't be asked for: {reason}");
+        Ok(Self {
+            strict: schema::strict(schema).map_err(unusable)?,
+            validator: Validator::new(schema, true).map_err(unusable)?,
+            reads: |answer| answer.root().deserialize::<T>().map(drop),
+        })
+    }
+}
+
+impl Goal {
+    pub(crate) fn answer_as<T: DeserializeOwned>(&mut self, schema: &Value) -> Result<(), String> {
+        self.answer = Some(Answer::new::<T>(schema)?);
+        Ok(())
+    }
+
+    pub(super) fn settings<'a>(&self, base: &'a Settings, attempt: Attempt) -> Cow<'a, Settings> {
+        let mut settings = Cow::Borrowed(base);
+        if attempt.cuts > 0 && !base.parameters.contains_key("max_tokens") {
+            settings =
+                Cow::Owned(settings.into_owned().max_tokens(base.default_max_tokens(attempt.cuts)));
+        }
+        if let Some(answer) = &self.answer {
+            let format = json!({"type": "json_schema", "schema": answer.strict});
+            settings =
+                Cow::Owned(settings.into_owned().set_within("output_config", "format", format));
+        }
+        if let Some(name) =
+            self.required.as_deref().filter(|_| attempt.force_call && can_force(base))
+        {
+            let forced = settings.into_owned().set_within("tool_choice", "type", "tool".into());
+            settings = Cow::Owned(forced.set_within("tool_choice", "name", name.into()));
+        }
+        settings
+    }
+
+    /// Whether the required call has yet to come. If it can't be forced, the model is told.
+    pub(super) fn begin(&self, settings: &Settings, conversation: &mut Conversation) -> bool {
+        let Some(name) = self.required.as_deref() else { return false };
+        let is_prompt = |message: &arnese_wire::Message<'_>| {
+            message.role() == Some(Role::User)
+                && message.blocks().all(|block| block.kind() != BlockKind::Result)
+        };
+        let since_prompt = conversation.messages().rev().take_while(|message| !is_prompt(message));
+        let called = since_prompt
+            .flat_map(|message| message.blocks())
+            .any(|block| block.name().as_deref() == Some(name));
+        if called && !conversation.has_queued_words() {
+            return false;
+        }
+        if !can_force(settings) {
+            conversation
+                .instruct(&format!("Call the `{name}` tool before you give your final answer."));
+        }
+        true
+    }
+
+    /// The final answer's JSON if one is asked for, or its faults.
+    pub(crate) fn read_answer(&self, conversation: &Conversation) -> Result<Option<Json>, String> {
+        let Some(answer) = &self.answer else { return Ok(None) };
+        let reply =
+            conversation.messages().next_back().filter(|last| last.role() == Some(Role::Assistant));
+        // Notes that come before a server tool's blocks are no part of the answer.
+        let blocks = reply.into_iter().flat_map(|reply| reply.blocks());
+        let text = blocks.fold(String::new(), |text, block| {
+            block.text().map(|more| text + &more).unwrap_or_default()
+        });
+        let json = Json::parse(text).map_err(|error| format!("- it is not JSON: {error}"))?;
+        let json = answer.validator.accept(&json)?;
+        (answer.reads)(&json).map_err(|error| format!("- {error}"))?;
+        Ok(Some(json))
+    }
+
+    pub(crate) fn describe(&self, shortfall: Shortfall, conversation: &Conversation) -> String {
+        match shortfall {
+            Shortfall::RequiredCall => self.required.clone().unwrap_or_default(),
+            Shortfall::Answer => self.read_answer(conversation).err().unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn remind(&self, shortfall: Shortfall, conversation: &mut Conversation) {
+        let what = self.describe(shortfall, conversation);
+        conversation.say(match shortfall {
+            Shortfall::RequiredCall => {
+                format!("You have not called the `{what}` tool, which is required. Call it now.")
+            }
+            Shortfall::Answer => {
+                format!("Your answer does not fit the schema.\n{what}\nGive it again, corrected.")
+            }
+        });
+    }
+}
+
+/// Forcing is refused by the newest models, and has been refused beside any kind of thinking.
+fn can_force(settings: &Settings) -> bool {
+    let thinking = settings.parameters.get("thinking").map(|thinking| &thinking["type"]);
+    settings.has(|model| model.forced_choice) && thinking.is_none_or(|mode| mode == "disabled")
+}

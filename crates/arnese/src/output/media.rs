@@ -1,0 +1,114 @@
+//! Images and PDFs. One broken file in a history fails every later request, so each is checked as
+//! its block is made.
+
+use arnese_wire::json::Object;
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+/// The API's limit of 10 MB is on the base64 text.
+const MAX_IMAGE_BYTES: usize = 10 * 1024 * 1024 / 4 * 3;
+const MAX_PDF_BYTES: usize = 20 * 1024 * 1024;
+const MAX_EDGE: usize = 8000;
+pub(super) const PDF_START: &[u8] = b"%PDF-";
+
+/// Why the API would refuse an image or a PDF.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message describes it")]
+pub enum BadMedia {
+    #[error("it is not a PNG, JPEG, GIF or WebP image")]
+    NotAnImage,
+    #[error("it is not a PDF")]
+    NotAPdf,
+    #[error("the file is damaged or cut short")]
+    Damaged,
+    #[error("it has {bytes} bytes, and the limit is {limit}")]
+    TooManyBytes { bytes: usize, limit: usize },
+    #[error("it is {width} by {height} pixels, and the limit is {MAX_EDGE} on a side")]
+    TooManyPixels { width: usize, height: usize },
+}
+
+type IsWhole = fn(&[u8]) -> bool;
+
+/// The media type that the first bytes show, and how to tell that all the rest is there.
+pub(super) fn image_type(bytes: &[u8]) -> Option<(&'static str, IsWhole)> {
+    Some(match bytes {
+        [0x89, b'P', b'N', b'G', ..] => ("image/png", png_is_whole),
+        [0xFF, 0xD8, 0xFF, ..] => ("image/jpeg", jpeg_is_whole),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => {
+            ("image/gif", |gif| gif.ends_with(b"\0;"))
+        }
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => {
+            ("image/webp", webp_is_whole)
+        }
+        _ => return None,
+    })
+}
+
+pub(crate) fn image(bytes: &[u8]) -> Result<String, BadMedia> {
+    let (media_type, is_whole) = image_type(bytes).ok_or(BadMedia::NotAnImage)?;
+    let whole = is_whole(bytes);
+    let size =
+        imagesize::blob_size(bytes).ok().filter(|size| whole && size.width * size.height > 0);
+    let imagesize::ImageSize { width, height } = size.ok_or(BadMedia::Damaged)?;
+    if width.max(height) > MAX_EDGE {
+        return Err(BadMedia::TooManyPixels { width, height });
+    }
+    block("image", media_type, bytes, MAX_IMAGE_BYTES)
+}
+
+pub(crate) fn pdf(bytes: &[u8]) -> Result<String, BadMedia> {
+    if !bytes.starts_with(PDF_START) {
+        return Err(BadMedia::NotAPdf);
+    }
+    memchr::memmem::rfind(bytes, b"%%EOF").ok_or(BadMedia::Damaged)?;
+    block("document", "application/pdf", bytes, MAX_PDF_BYTES)
+}
+
+fn block(tag: &str, media_type: &str, bytes: &[u8], limit: usize) -> Result<String, BadMedia> {
+    if bytes.len() > limit {
+        return Err(BadMedia::TooManyBytes { bytes: bytes.len(), limit });
+    }
+    let source = Object::tagged("base64")
+        .str("media_type", media_type)
+        .str("data", BASE64_STANDARD.encode(bytes));
+    Ok(Object::tagged(tag).raw("source", source.finish()).finish())
+}
+
+/// Every chunk matches its checksum, and pixels come before the end.
+fn png_is_whole(bytes: &[u8]) -> bool {
+    let mut rest = bytes.get(8..).unwrap_or_default();
+    let mut has_pixels = false;
+    while let Some((length, after)) = rest.split_first_chunk()
+        && let Some((chunk, after)) =
+            after.split_at_checked(4 + u32::from_be_bytes(*length) as usize)
+        && let Some((checksum, after)) = after.split_first_chunk()
+        && crc32fast::hash(chunk) == u32::from_be_bytes(*checksum)
+    {
+        if chunk.starts_with(b"IEND") {
+            return has_pixels;
+        }
+        has_pixels |= chunk.starts_with(b"IDAT");
+        rest = after;
+    }
+    false
+}
+
+/// The end marker follows the start of the pixels. Segments are skipped whole, since one may hold
+/// a thumbnail with markers of its own.
+fn jpeg_is_whole(bytes: &[u8]) -> bool {
+    let mut rest = bytes.get(2..).unwrap_or_default();
+    loop {
+        let skipped = match *rest {
+            [0xFF, 0xDA, ..] => return memchr::memmem::rfind(rest, b"\xFF\xD9").is_some(),
+            [0xFF, 0xFF, ..] => 1,
+            [0xFF, _, high, low, ..] => 2 + usize::from(u16::from_be_bytes([high, low])),
+            _ => return false,
+        };
+        rest = rest.get(skipped..).unwrap_or_default();
+    }
+}
+
+fn webp_is_whole(bytes: &[u8]) -> bool {
+    let header = bytes.get(4..).and_then(<[u8]>::split_first_chunk);
+    header.is_some_and(|(length, rest)| u32::from_le_bytes(*length) as usize <= rest.len())
+}

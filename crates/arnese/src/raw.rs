@@ -1,0 +1,22 @@
+//! Indexing JSON that this crate has just written.
+
+use arnese_wire::json::{self, Object};
+use arnese_wire::{Json, Role};
+
+/// What we write from valid pieces can fail to parse only by its depth. It then becomes `null`,
+/// which the checks refuse before anything is sent.
+pub(crate) fn json(text: String) -> Json {
+    Json::parse(text).unwrap_or_else(|_| json("null".to_owned()))
+}
+
+pub(crate) fn value(value: &serde_json::Value) -> Json {
+    json(value.to_string())
+}
+
+pub(crate) fn text_block(text: &str) -> String {
+    Object::tagged("text").str("text", text).finish()
+}
+
+pub(crate) fn message(role: Role, blocks: impl IntoIterator<Item = impl AsRef<str>>) -> Json {
+    json(Object::new().str("role", role.as_str()).raw("content", json::array(blocks)).finish())
+}

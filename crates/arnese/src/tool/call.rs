@@ -1,0 +1,186 @@
+//! One call, as a tool, a hook or an approver sees it.
+
+use std::any::{Any, TypeId, type_name};
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Weak};
+
+use arnese_wire::{Block, Json};
+use serde::de::DeserializeOwned;
+use tokio::sync::OwnedMutexGuard;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::output::{IntoOutput, Output, OutputLimits};
+
+/// A call that the model made, with the context of its run.
+#[derive(Clone)]
+pub struct Call {
+    id: String,
+    name: String,
+    toolset: Option<String>,
+    pub(crate) input: Json,
+    pub(crate) contexts: Contexts,
+    pub(crate) from_code: bool,
+    pub(crate) after_untrusted: bool,
+    pub(crate) repeats_unknown: bool,
+    pub(crate) approved: bool,
+    pub(crate) output_limit: usize,
+    /// The run's turn to write, which work that can't be interrupted keeps until it really ends.
+    pub(crate) write_turn: Weak<OwnedMutexGuard<()>>,
+}
+
+impl Call {
+    /// A call made by hand, to test a tool.
+    pub fn new(name: &str, input: serde_json::Value) -> Self {
+        let block = serde_json::json!({"id": "toolu_by_hand", "name": name, "input": input});
+        Self::of(Block(crate::raw::value(&block).root()))
+    }
+
+    pub(crate) fn of(block: Block<'_>) -> Self {
+        Self {
+            id: block.call_id().unwrap_or_default().into_owned(),
+            name: block.name().unwrap_or_default().into_owned(),
+            toolset: block.toolset_name().map(Into::into),
+            input: block.input().map_or_else(|| crate::raw::json("{}".to_owned()), Json::from),
+            contexts: Contexts::default(),
+            from_code: block.is_called_from_code(),
+            after_untrusted: false,
+            repeats_unknown: false,
+            approved: false,
+            output_limit: OutputLimits::default().result_bytes,
+            write_turn: Weak::new(),
+        }
+    }
+
+    /// Makes this a call to a member of `toolset`.
+    #[must_use]
+    pub fn in_toolset(mut self, toolset: &str) -> Self {
+        self.toolset = Some(toolset.to_owned());
+        self
+    }
+
+    /// Adds a context value, as [`Run::context`](crate::Run::context) does for a run.
+    #[must_use]
+    pub fn with_context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.contexts.insert(value);
+        self
+    }
+
+    /// Tells [`Tools::call`](crate::Tools::call) that a person has approved this call.
+    #[must_use]
+    pub fn approved(mut self) -> Self {
+        self.approved = true;
+        self
+    }
+
+    /// The call's id. It stays the same after a crash, so it serves as an idempotency key.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The name of the tool, or of the toolset's member.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The name, as `toolset.member` for a member.
+    pub fn full_name(&self) -> String {
+        self.toolset().into_iter().chain([self.name()]).collect::<Vec<_>>().join(".")
+    }
+
+    /// The toolset, for a member's call.
+    pub fn toolset(&self) -> Option<&str> {
+        self.toolset.as_deref()
+    }
+
+    /// The input, as the JSON text that the model wrote.
+    pub fn input_json(&self) -> &str {
+        self.input.as_str()
+    }
+
+    /// The input as `T`, or an error result that names the field at fault.
+    pub fn input<T: DeserializeOwned>(&self) -> Result<T, Output> {
+        self.input.root().deserialize().or_else(|_| {
+            let text = &mut serde_json::Deserializer::from_str(self.input_json());
+            serde_path_to_error::deserialize(text).map_err(|error| {
+                Output::error(format!("Invalid input: {error}. Correct it and call again."))
+            })
+        })
+    }
+
+    /// The context value of type `T`, from the run or else the agent.
+    pub fn context<T: 'static>(&self) -> Result<&T, Output> {
+        let missing = || Output::error(format!("This run has no `{}` context.", type_name::<T>()));
+        self.contexts
+            .0
+            .get(&TypeId::of::<T>())
+            .and_then(|any| any.downcast_ref())
+            .ok_or_else(missing)
+    }
+
+    /// Whether untrusted content had entered the conversation when the call was made.
+    pub fn is_after_untrusted(&self) -> bool {
+        self.after_untrusted
+    }
+
+    /// The most bytes of text that its result keeps.
+    pub fn output_limit(&self) -> usize {
+        self.output_limit
+    }
+
+    /// Runs blocking work on a thread. It can't be interrupted, so after a timeout the run goes on
+    /// without it, but starts no other write until it has ended.
+    pub async fn blocking<T: IntoOutput>(
+        self,
+        work: impl FnOnce(Self) -> T + Send + 'static,
+    ) -> Output {
+        let write_turn = self.write_turn.upgrade();
+        let thread = tokio::task::spawn_blocking(move || {
+            let _held = write_turn;
+            work(self).into_output()
+        });
+        thread.await.unwrap_or_else(|error| match error.try_into_panic() {
+            Ok(panic) => std::panic::resume_unwind(panic),
+            Err(error) => Output::error(error.to_string()),
+        })
+    }
+
+    pub(crate) fn asks_the_same(&self, other: &Self) -> bool {
+        (&self.toolset, &self.name, &self.input) == (&other.toolset, &other.name, &other.input)
+    }
+
+    /// The same for two calls that ask the same, however they spell it.
+    pub(crate) fn digest(&self) -> u64 {
+        let mut hasher = Xxh3::new();
+        for part in [self.toolset().unwrap_or_default(), &self.name, &self.input.root().canonical()]
+        {
+            hasher.update(part.as_bytes());
+            hasher.update(b"\0");
+        }
+        hasher.digest()
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call")
+            .field("id", &self.id)
+            .field("name", &self.name)
+            .field("input", &self.input)
+            .finish_non_exhaustive()
+    }
+}
+
+/// At most one value of each type.
+#[derive(Clone, Default)]
+pub(crate) struct Contexts(Arc<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>);
+
+impl Contexts {
+    pub(crate) fn insert<T: Send + Sync + 'static>(&mut self, value: T) {
+        Arc::make_mut(&mut self.0).insert(TypeId::of::<T>(), Arc::new(value));
+    }
+
+    pub(crate) fn contains(&self, id: TypeId) -> bool {
+        self.0.contains_key(&id)
+    }
+}
