@@ -1,8 +1,11 @@
 //! The `arnese` command.
 
+mod config;
 mod mock;
 mod models;
 mod proxy;
+mod run;
+mod signals;
 mod terminal;
 mod text;
 
@@ -20,6 +23,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the tool loop on a prompt
+    Run(run::Args),
+    /// Go on with a run from its journal
+    Resume(run::ResumeArgs),
     /// Serve a stand-in for the Messages API that refuses what the real one refuses
     Mock(mock::Args),
     /// Mend requests on their way to the API, for a client in any language
@@ -53,6 +60,8 @@ fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> anyhow::Result<Status> {
     match command {
+        Command::Run(args) => run::run(args),
+        Command::Resume(args) => run::resume(args),
         Command::Mock(args) => mock::run(args),
         Command::Proxy(args) => proxy::run(args),
     }

@@ -10,8 +10,8 @@ use anyhow::Context;
 use arnese_proxy::{Config, Proxy};
 use tokio::process::Command;
 
-use super::signals::{Signal, Signals};
 use super::{log, say, summarize};
+use crate::signals::{Signal, Signals};
 
 pub(super) const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 

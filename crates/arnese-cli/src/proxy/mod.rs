@@ -1,7 +1,6 @@
 //! `arnese proxy`: mends requests on their way to the API.
 
 mod client;
-mod signals;
 
 use std::borrow::Cow;
 use std::ffi::OsString;
@@ -15,7 +14,7 @@ use arnese_check::Rule;
 use arnese_proxy::{Config, Event, Proxy, Summary, Upstream};
 use humantime::{format_rfc3339_seconds, parse_duration};
 
-use self::signals::{Signal, Signals};
+use crate::signals::{Signal, Signals};
 use crate::{Status, models, terminal};
 
 const API: &str = "https://api.anthropic.com";

@@ -1,4 +1,4 @@
-//! The signals that ask a server to stop.
+//! The signals that ask a command to stop.
 
 use std::io;
 
@@ -7,7 +7,7 @@ use tokio::process::Child;
 use tokio::signal::unix::{self, SignalKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Signal {
+pub(crate) enum Signal {
     Interrupt,
     #[cfg(unix)]
     Terminate,
@@ -15,19 +15,19 @@ pub(super) enum Signal {
 
 /// While this lives, those signals no longer end the process.
 #[cfg(unix)]
-pub(super) struct Signals {
+pub(crate) struct Signals {
     interrupt: unix::Signal,
     terminate: unix::Signal,
 }
 
 #[cfg(unix)]
 impl Signals {
-    pub(super) fn listen() -> io::Result<Self> {
+    pub(crate) fn listen() -> io::Result<Self> {
         let interrupt = unix::signal(SignalKind::interrupt())?;
         Ok(Self { interrupt, terminate: unix::signal(SignalKind::terminate())? })
     }
 
-    pub(super) async fn next(&mut self) -> Signal {
+    pub(crate) async fn next(&mut self) -> Signal {
         tokio::select! {
             _ = self.interrupt.recv() => Signal::Interrupt,
             _ = self.terminate.recv() => Signal::Terminate,
@@ -36,15 +36,15 @@ impl Signals {
 }
 
 #[cfg(windows)]
-pub(super) struct Signals(tokio::signal::windows::CtrlC);
+pub(crate) struct Signals(tokio::signal::windows::CtrlC);
 
 #[cfg(windows)]
 impl Signals {
-    pub(super) fn listen() -> io::Result<Self> {
+    pub(crate) fn listen() -> io::Result<Self> {
         tokio::signal::windows::ctrl_c().map(Self)
     }
 
-    pub(super) async fn next(&mut self) -> Signal {
+    pub(crate) async fn next(&mut self) -> Signal {
         self.0.recv().await;
         Signal::Interrupt
     }
@@ -52,7 +52,7 @@ impl Signals {
 
 impl Signal {
     /// Passes the signal on. A child that has just ended needs none.
-    pub(super) fn send_to(self, child: &mut Child) {
+    pub(crate) fn send_to(self, child: &mut Child) {
         #[cfg(unix)]
         {
             use rustix::process::{self, Pid};

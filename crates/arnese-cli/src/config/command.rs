@@ -1,0 +1,63 @@
+//! `[[tools]]`: any program as a tool.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Context;
+use arnese::{Definition, Effect, IntoTool, Tool};
+use arnese_tools::Command;
+use serde_json::{Value, json};
+
+use super::given;
+use super::marks::tool_table;
+
+tool_table! {
+    struct CommandTable {
+        name: String,
+        description: String,
+        input_schema: Option<Value>,
+        command: Vec<String>,
+        #[serde(default)]
+        effect: Effect,
+        #[serde(default)]
+        background: bool,
+        strict: Option<Value>,
+        input_examples: Option<Value>,
+        cache_control: Option<Value>,
+        allowed_callers: Option<Value>,
+        eager_input_streaming: Option<Value>,
+    }
+}
+
+impl CommandTable {
+    pub(super) fn tool(&self, folder: &Path) -> anyhow::Result<Arc<dyn Tool>> {
+        let schema = self
+            .input_schema
+            .clone()
+            .unwrap_or_else(|| json!({"type": "object", "properties": {}}));
+        let mut definition =
+            self.mark(Definition::new(&self.name, &self.description, schema).effect(self.effect));
+        for (key, value) in [
+            ("strict", &self.strict),
+            ("input_examples", &self.input_examples),
+            ("cache_control", &self.cache_control),
+            ("allowed_callers", &self.allowed_callers),
+            ("eager_input_streaming", &self.eager_input_streaming),
+        ] {
+            definition =
+                given(definition, value.clone(), |definition, value| definition.set(key, value));
+        }
+        if self.background {
+            definition = definition.background();
+        }
+        let empty = || format!("the tool `{}` has an empty `command`", self.name);
+        let (program, arguments) = self.command.split_first().with_context(empty)?;
+        // A bare name is looked up on PATH.
+        let program = if program.contains(std::path::is_separator) {
+            folder.join(program)
+        } else {
+            program.into()
+        };
+        Ok(Command::new(definition, program).args(arguments).current_dir(folder).into_tool())
+    }
+}

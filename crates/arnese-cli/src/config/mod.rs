@@ -1,0 +1,210 @@
+//! The configuration file of `run` and `resume`.
+
+mod command;
+mod marks;
+mod server_tools;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use arnese::client::ClientBuilder;
+use arnese::{
+    Agent, AgentBuilder, Client, IntoTool, OutputLimits, ServerTool, Settings, Thinking, Tool,
+    ToolChoice,
+};
+use arnese_tools::ToolSearch;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::{models, text};
+use command::CommandTable;
+use server_tools::Connector;
+
+/// A table whose keys are the API's own.
+type Fields = Map<String, Value>;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct Config {
+    /// The file itself. Relative paths in it start at its folder.
+    #[serde(skip)]
+    path: PathBuf,
+
+    pub model: Option<String>,
+    system: String,
+    max_tokens: Option<u64>,
+    thinking: Option<ThinkingSetting>,
+    effort: Option<String>,
+    tool_choice: Option<Choice>,
+    pub require: Option<String>,
+    caching: Option<bool>,
+    clear_results_after: Option<u64>,
+    compact_after: Option<u64>,
+    trim_when_full: bool,
+    betas: Vec<String>,
+    parameters: Fields,
+
+    pub max_turns: Option<u32>,
+    pub max_cost: Option<f64>,
+    max_total_tokens: Option<u64>,
+    max_repeats: Option<u32>,
+    max_overlap: Option<usize>,
+    max_result_bytes: Option<usize>,
+    max_batch_bytes: Option<usize>,
+    max_retries: Option<u32>,
+    #[serde(with = "humantime_serde")]
+    idle_timeout: Option<Duration>,
+    api_version: Option<String>,
+
+    tools: Vec<CommandTable>,
+    tool_search: Option<Search>,
+    web_search: Option<Fields>,
+    web_fetch: Option<Fields>,
+    code_execution: Option<Fields>,
+    mcp_connectors: Vec<Connector>,
+    server_tools: Vec<Fields>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum ThinkingSetting {
+    Adaptive,
+    Off,
+    Budget(u64),
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Choice {
+    Auto,
+    OneAtATime,
+    None,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Search {
+    Local,
+    Server,
+    ServerRegex,
+}
+
+impl Config {
+    pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
+        let config = toml::from_str(&text::read(path)?).map_err(with_suggestion);
+        let config = config.with_context(|| format!("{} is no configuration", path.display()))?;
+        Ok(Self { path: std::path::absolute(path)?, ..config })
+    }
+
+    pub(crate) fn client(&self, client: ClientBuilder) -> ClientBuilder {
+        let client = given(client, self.max_retries, ClientBuilder::max_retries);
+        let client = given(client, self.idle_timeout, ClientBuilder::idle_timeout);
+        given(client, self.api_version.as_deref(), ClientBuilder::api_version)
+    }
+
+    pub(crate) async fn agent(&self, client: Client, model: &str) -> anyhow::Result<Agent> {
+        let defaults = OutputLimits::default();
+        let result_bytes = self.max_result_bytes.unwrap_or(defaults.result_bytes);
+        let batch_bytes = self.max_batch_bytes.unwrap_or(defaults.batch_bytes.max(result_bytes));
+        let mut agent = Agent::builder(client, self.settings(model)?)
+            .system(&self.system)
+            .output_limits(OutputLimits { result_bytes, batch_bytes })
+            .tools(self.client_tools().await?);
+        agent = self.api_tools()?.into_iter().fold(agent, AgentBuilder::server_tool);
+        agent = given(agent, self.max_turns, AgentBuilder::max_turns);
+        agent = given(agent, self.max_cost, AgentBuilder::max_cost);
+        agent = given(agent, self.max_total_tokens, AgentBuilder::max_total_tokens);
+        agent = given(agent, self.max_repeats, AgentBuilder::max_repeats);
+        agent = given(agent, self.max_overlap, AgentBuilder::max_overlap);
+        Ok(if self.trim_when_full { agent.trim_when_full() } else { agent }.build()?)
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new("."))
+    }
+
+    fn settings(&self, model: &str) -> anyhow::Result<Settings> {
+        let thinking = self.thinking.map(|thinking| match thinking {
+            ThinkingSetting::Adaptive => Thinking::Adaptive,
+            ThinkingSetting::Off => Thinking::Off,
+            ThinkingSetting::Budget(tokens) => Thinking::Budget(tokens),
+        });
+        let choice = self.tool_choice.map(|choice| match choice {
+            Choice::Auto => ToolChoice::Auto,
+            Choice::OneAtATime => ToolChoice::OneAtATime,
+            Choice::None => ToolChoice::None,
+        });
+        let mut settings = Settings::new(model).models(models::load()?);
+        settings = self
+            .parameters
+            .iter()
+            .fold(settings, |settings, (key, value)| settings.set(key, value.clone()));
+        settings = self.betas.iter().fold(settings, |settings, beta| settings.beta(beta));
+        settings = given(settings, self.max_tokens, Settings::max_tokens);
+        settings = given(settings, thinking, Settings::thinking);
+        settings = given(settings, self.effort.as_deref(), Settings::effort);
+        settings = given(settings, choice, Settings::tool_choice);
+        settings = given(settings, self.caching, Settings::caching);
+        settings = given(settings, self.clear_results_after, Settings::clear_results_after);
+        Ok(given(settings, self.compact_after, Settings::compact_after))
+    }
+
+    async fn client_tools(&self) -> anyhow::Result<Vec<Arc<dyn Tool>>> {
+        let commands = self.tools.iter().map(|table| table.tool(self.folder()));
+        let mut tools = commands.collect::<anyhow::Result<Vec<_>>>()?;
+        if self.tool_search == Some(Search::Local) {
+            let search = ToolSearch::new(tools.iter().flat_map(|tool| tool.definitions()));
+            tools.push(search.into_tool());
+        }
+        Ok(tools)
+    }
+
+    fn api_tools(&self) -> anyhow::Result<Vec<ServerTool>> {
+        let named = [
+            (ServerTool::web_search(), &self.web_search),
+            (ServerTool::web_fetch(), &self.web_fetch),
+            (ServerTool::code_execution(), &self.code_execution),
+        ];
+        let named = named
+            .into_iter()
+            .filter_map(|(tool, fields)| Some(server_tools::with(tool, fields.as_ref()?)));
+        let search = match self.tool_search {
+            Some(Search::Server) => Some(ServerTool::tool_search()),
+            Some(Search::ServerRegex) => Some(ServerTool::tool_search_by_regex()),
+            Some(Search::Local) | None => None,
+        };
+        let others =
+            self.server_tools.iter().map(|entry| ServerTool::from_json(entry.clone().into()));
+        named
+            .chain(search)
+            .chain(others)
+            .map(Ok)
+            .chain(self.mcp_connectors.iter().map(Connector::tool))
+            .collect()
+    }
+}
+
+/// Applies `set` if there is a value for it.
+pub(crate) fn given<T, V>(target: T, value: Option<V>, set: impl FnMut(T, V) -> T) -> T {
+    value.into_iter().fold(target, set)
+}
+
+/// Serde's message quotes an unknown name, and then the known ones.
+fn with_suggestion(error: toml::de::Error) -> anyhow::Error {
+    let mut names = error.message().split('`').skip(1).step_by(2);
+    let unknown = names.next().filter(|_| error.message().starts_with("unknown "));
+    let nearest = unknown.and_then(|unknown| {
+        let scored = names.map(|known| (strsim::jaro_winkler(unknown, known), known));
+        scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(likeness, _)| *likeness > 0.8)
+    });
+    let text = error.to_string();
+    match nearest {
+        Some((_, known)) => {
+            let (fault, _) = text.split_once(", expected").unwrap_or((&text, ""));
+            anyhow!("{fault}; did you mean `{known}`?")
+        }
+        None => anyhow!("{}", text.trim_end()),
+    }
+}

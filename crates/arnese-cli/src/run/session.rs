@@ -1,0 +1,195 @@
+//! An agent built from the options, and its runs as the shell sees them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use arnese::{
+    Agent, Cause, Client, ClientError, Decision, Event, Finished, InvalidRequest, Journal, Run,
+    RunError,
+};
+use arnese_mock::Mock;
+use serde_json::Value;
+use tokio::sync::{Mutex, mpsc};
+
+use super::console::{self, Console};
+use super::display::Display;
+use super::options::{OnAsk, Options};
+use crate::config::{Config, given};
+use crate::signals::{Signal, Signals};
+use crate::terminal::{self, DIM, WARNING};
+use crate::{Status, mock, models, text};
+
+const DEFAULT_MODEL: &str = "claude-opus-5-5";
+
+const NO_KEY: &str = "there is no API key\n  \
+    To use Claude, get a key at https://platform.claude.com and set ANTHROPIC_API_KEY.\n  \
+    To try arnese without one, pass --script FILE with the model's replies, such as:\n    \
+    [[reply]]\n    text = \"Hello!\"";
+
+pub(super) struct Session {
+    pub agent: Agent,
+    options: Options,
+    journal_path: Option<PathBuf>,
+    required: Option<String>,
+    schema: Option<Value>,
+    console: Option<Console>,
+    display: Display,
+    _mock: Option<Mock>,
+}
+
+impl Session {
+    pub(super) async fn open(
+        options: Options,
+        journal_path: Option<PathBuf>,
+        last_model: Option<String>,
+    ) -> anyhow::Result<Self> {
+        let mut config =
+            options.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        config.max_turns = options.max_turns.or(config.max_turns);
+        config.max_cost = options.max_cost.or(config.max_cost);
+        let model = options.model.clone().or(config.model.clone()).or(last_model);
+        let schema = options.schema.as_deref().map(|path| {
+            serde_json::from_str(&text::read(path)?)
+                .with_context(|| format!("{} is not JSON", path.display()))
+        });
+
+        let mut mock = None;
+        let client = if let Some(path) = &options.script {
+            let scripted = Mock::builder().script(mock::read_script(path)?).models(models::load()?);
+            let url = mock.insert(scripted.keep_requests(0).start().await?).url();
+            terminal::note(
+                WARNING,
+                format_args!(
+                    "note: the replies are scripted by {}; no model is asked",
+                    path.display()
+                ),
+            );
+            Client::builder().api_key("scripted").base_url(url)
+        } else {
+            given(Client::builder().env(), options.base_url.as_deref(), |client, url| {
+                client.base_url(url)
+            })
+        };
+        let client = config.client(client).build().map_err(|error| match error {
+            ClientError::NoCredential => anyhow!(NO_KEY),
+            error => error.into(),
+        })?;
+        let agent = config.agent(client, model.as_deref().unwrap_or(DEFAULT_MODEL)).await?;
+        agent
+            .warnings()
+            .iter()
+            .for_each(|warning| terminal::note(WARNING, format_args!("warning: {warning}")));
+        Ok(Self {
+            agent,
+            journal_path,
+            required: config.require,
+            schema: schema.transpose()?,
+            console: Console::open()?,
+            display: Display::new(options.format),
+            options,
+            _mock: mock,
+        })
+    }
+
+    pub(super) fn is_interactive(&self) -> bool {
+        self.console.is_some()
+    }
+
+    pub(super) fn next_prompt(&mut self) -> anyhow::Result<Option<String>> {
+        self.console.as_mut().context("a chat needs a terminal; give a prompt")?.prompt()
+    }
+
+    /// Follows `run`, and in a chat the runs of later prompts.
+    pub(super) async fn converse(
+        mut self,
+        mut run: Run,
+        journal: Option<Journal>,
+        is_chat: bool,
+    ) -> anyhow::Result<Status> {
+        let resume = self.journal_path.as_deref().map(|path| self.options.resume_command(path));
+        // Said first, since a crash leaves no time to.
+        resume.iter().for_each(|command| terminal::note(DIM, format_args!("to resume: {command}")));
+        loop {
+            let (outcome, terminated) = self.follow(run).await?;
+            let status = match &outcome {
+                Ok(_) => Status::Done,
+                Err(error) => report(error, resume.as_deref())?,
+            };
+            let prompt = if is_chat && !terminated { self.next_prompt()? } else { None };
+            let Some(prompt) = prompt else { return Ok(status) };
+            run = match journal.clone() {
+                Some(journal) => self.agent.resume(journal),
+                None => self.agent.resume(
+                    outcome.map_or_else(RunError::into_conversation, Finished::into_conversation),
+                ),
+            };
+            run = run.say(prompt);
+        }
+    }
+
+    /// The run's outcome, and whether a signal asks the whole process to end.
+    async fn follow(&mut self, run: Run) -> anyhow::Result<(Result<Finished, RunError>, bool)> {
+        let (decide, decisions) = mpsc::unbounded_channel();
+        let decisions = Arc::new(Mutex::new(decisions));
+        let run = given(run, self.required.as_deref(), Run::require);
+        let run = given(run, self.schema.as_ref(), Run::answer_schema).approver(move |_, _| {
+            let decisions = decisions.clone();
+            async move { decisions.lock().await.recv().await.unwrap_or(Decision::Later) }
+        });
+
+        let (mut signals, mut terminated) = (Signals::listen()?, false);
+        let (handle, mut events) = (run.handle(), run.events());
+        loop {
+            let event = tokio::select! {
+                event = events.next() => event,
+                signal = signals.next() => {
+                    terminated |= signal != Signal::Interrupt;
+                    handle.cancel();
+                    continue;
+                }
+            };
+            let Some(event) = event else { return Ok((events.await, terminated)) };
+            if let Err(closed_pipe) = self.display.show(&event) {
+                handle.stop();
+                drop(events.await);
+                return Err(closed_pipe.into());
+            }
+            let Event::Ask(call) = &event else { continue };
+            let decision = match (self.options.on_ask, &mut self.console) {
+                (Some(OnAsk::Deny), _) => Some(Decision::Deny { reason: None }),
+                (Some(OnAsk::Pause), _) | (None, None) => Some(Decision::Later),
+                (None, Some(console)) => console.approve(call),
+            };
+            match decision {
+                Some(decision) => drop(decide.send(decision)),
+                None => handle.cancel(),
+            }
+        }
+    }
+}
+
+fn report(error: &RunError, resume: Option<&str>) -> anyhow::Result<Status> {
+    let status = match error.cause() {
+        Cause::Setup(_) | Cause::Invalid(InvalidRequest::NothingToAnswer) => {
+            return Err(error.cause().clone().into());
+        }
+        Cause::Paused(calls) => {
+            calls.iter().try_for_each(console::show_request)?;
+            let approvals: String =
+                calls.iter().map(|call| format!(" --approve {}", call.id)).collect();
+            let advice = match resume {
+                Some(resume) => format!(
+                    "paused. To go on, with --approve or --deny for each call:\n  {resume}{approvals}"
+                ),
+                None => "paused, but without a journal the run can't go on".to_owned(),
+            };
+            terminal::note(WARNING, advice);
+            return Ok(Status::PausedForApproval);
+        }
+        Cause::Cancelled => Status::Interrupted,
+        _ => Status::Unfinished,
+    };
+    terminal::error(error);
+    Ok(status)
+}
