@@ -15,15 +15,21 @@ pub fn rust(package: &str) -> Result<Vec<String>> {
     Ok(vec![format!("{target}/release/{package}")])
 }
 
+/// Builds the `arnese` command as it is released, in the project's own workspace.
+pub fn arnese() -> Result<Vec<String>> {
+    let (manifest, target) = (format!("{BENCH}/../Cargo.toml"), format!("{BENCH}/../target"));
+    let place = ["--manifest-path", &manifest, "--target-dir", &target];
+    run("cargo", &[&["build", "--release", "--package", "arnese-cli"], &place[..]].concat())?;
+    Ok(vec![format!("{target}/release/arnese")])
+}
+
 pub fn python() -> Result<Vec<String>> {
-    let (client, venv) = (format!("{BENCH}/clients/python"), format!("{}/python", target()?));
-    let (requirements, python) =
-        (format!("{client}/requirements.txt"), format!("{venv}/bin/python"));
-    once(&venv, &fs::read_to_string(&requirements)?, || {
-        run("python3", &["-m", "venv", "--clear", &venv])?;
-        run(&python, &["-m", "pip", "install", "--quiet", "--requirement", &requirements])
-    })?;
-    Ok(vec![python, format!("{client}/client.py")])
+    let venv = venv("python", "clients/python")?;
+    Ok(vec![format!("{venv}/bin/python"), format!("{BENCH}/clients/python/client.py")])
+}
+
+pub fn litellm() -> Result<Vec<String>> {
+    Ok(vec![format!("{}/bin/litellm", venv("litellm", "proxies")?)])
 }
 
 pub fn typescript() -> Result<Vec<String>> {
@@ -38,8 +44,20 @@ pub fn typescript() -> Result<Vec<String>> {
     Ok(vec![format!("{node}/bin/node"), format!("{client}/client.js")])
 }
 
+/// Fills a virtual environment from the `requirements.txt` in `folder`, and returns its path.
+fn venv(name: &str, folder: &str) -> Result<String> {
+    let venv = format!("{}/{name}", target()?);
+    let (requirements, python) =
+        (format!("{BENCH}/{folder}/requirements.txt"), format!("{venv}/bin/python"));
+    once(&venv, &fs::read_to_string(&requirements)?, || {
+        run("python3", &["-m", "venv", "--clear", &venv])?;
+        run(&python, &["-m", "pip", "install", "--quiet", "--requirement", &requirements])
+    })?;
+    Ok(venv)
+}
+
 /// Cargo's target folder, wherever it was told to put it.
-fn target() -> Result<String> {
+pub fn target() -> Result<String> {
     let harness = env::current_exe()?;
     let target = harness.ancestors().nth(2).context("the harness is outside a target folder")?;
     Ok(target.display().to_string())

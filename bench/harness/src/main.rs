@@ -2,6 +2,7 @@
 
 mod install;
 mod process;
+mod proxy;
 mod table;
 mod tool_loop;
 
@@ -15,11 +16,14 @@ use clap::Parser;
 enum Suite {
     /// The tool loop, beside rig and the official Python and TypeScript runners
     Loop(tool_loop::Options),
+    /// The proxy, beside nginx and LiteLLM
+    Proxy(proxy::Options),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
     let targets_met = match Suite::parse() {
         Suite::Loop(options) => tool_loop::run(&options)?,
+        Suite::Proxy(options) => proxy::run(&options)?,
     };
     Ok(if targets_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -14,3 +14,10 @@ pub fn print<const N: usize>(header: [&str; N], rows: &[[String; N]]) {
     }
     println!();
 }
+
+/// The least, the median and the greatest.
+pub fn spread(mut values: Vec<f64>) -> [f64; 3] {
+    values.sort_by(f64::total_cmp);
+    let last = values.len() - 1;
+    [values[0], values[last / 2].midpoint(values[last.div_ceil(2)]), values[last]]
+}

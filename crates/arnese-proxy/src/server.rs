@@ -20,7 +20,7 @@ use crate::route::Router;
 use crate::{Config, Event, Summary, pool};
 
 /// The limit on a request's head. A connection keeps a buffer of up to this size while it streams.
-const READ_BUFFER: usize = 32 * 1024;
+const READ_BUFFER: usize = 16 * 1024;
 const BACKLOG: u32 = 4096;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 

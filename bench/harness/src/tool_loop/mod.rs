@@ -1,7 +1,7 @@
 //! The tool loop suite: every client runs every workload against the same loopback server.
 
 mod report;
-mod script;
+pub mod script;
 mod server;
 
 use std::time::{Duration, Instant};

@@ -51,12 +51,8 @@ impl Metric {
         }
     }
 
-    /// The least, the median and the greatest.
     fn spread(self, series: &Series) -> [f64; 3] {
-        let mut values: Vec<f64> = series.samples.iter().map(|sample| self.of(sample)).collect();
-        values.sort_by(f64::total_cmp);
-        let last = values.len() - 1;
-        [values[0], values[last / 2].midpoint(values[last.div_ceil(2)]), values[last]]
+        table::spread(series.samples.iter().map(|sample| self.of(sample)).collect())
     }
 
     fn median(self, series: &Series) -> f64 {

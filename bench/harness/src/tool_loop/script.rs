@@ -106,7 +106,7 @@ impl Workload {
 }
 
 /// A reply of `text`, then a call for each query. Each call stays open for `pace`.
-fn reply(job: &Job, turn: usize, text: &str, queries: &[String], pace: Duration) -> Turn {
+pub fn reply(job: &Job, turn: usize, text: &str, queries: &[String], pace: Duration) -> Turn {
     let mut stream = Stream::default();
     stream.send(json!({"type": "message_start", "message": {
         "id": format!("msg_bench_{turn:04}"), "type": "message", "role": "assistant", "model": job.model,
