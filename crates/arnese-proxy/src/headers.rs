@@ -1,6 +1,6 @@
 //! The headers that the proxy reads, drops and adds.
 
-use http::header::{AUTHORIZATION, CONNECTION};
+use http::header::{AUTHORIZATION, CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::Fault;
@@ -17,6 +17,10 @@ const MAX_PLACE: usize = 80;
 
 /// Removes the headers that are about one connection, not about the message.
 pub(crate) fn drop_hop_by_hop(headers: &mut HeaderMap) {
+    if headers.contains_key(TRANSFER_ENCODING) {
+        // The body was read by its chunks, so a length beside them may be untrue.
+        headers.remove(CONTENT_LENGTH);
+    }
     let is_for_this_hop = |name: &&HeaderName| {
         matches!(
             name.as_str(),

@@ -8,7 +8,7 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -45,7 +45,7 @@ struct Link {
     driver: Option<Pin<Box<dyn Future<Output = hyper::Result<()>> + Send>>>,
 }
 
-/// A response body, which gives its connection back once it has been read to its end.
+/// A response body, which gives its connection back if it was read to its end, and else closes it.
 pub(crate) struct Download {
     body: Incoming,
     link: Option<Link>,
@@ -163,13 +163,7 @@ impl Body for Download {
         if let Some(link) = &mut self.link {
             link.drive(cx);
         }
-        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
-        if (frame.is_none() || self.body.is_end_stream())
-            && let Some(link) = self.link.take().and_then(Link::if_ready)
-        {
-            self.pool.put_idle(link);
-        }
-        Poll::Ready(frame)
+        Pin::new(&mut self.body).poll_frame(cx)
     }
 
     fn is_end_stream(&self) -> bool {
@@ -178,5 +172,13 @@ impl Body for Download {
 
     fn size_hint(&self) -> SizeHint {
         self.body.size_hint()
+    }
+}
+
+impl Drop for Download {
+    fn drop(&mut self) {
+        if let Some(link) = self.link.take().and_then(Link::if_ready) {
+            self.pool.put_idle(link);
+        }
     }
 }

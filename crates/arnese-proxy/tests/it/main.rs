@@ -7,4 +7,5 @@ mod limits;
 mod modes;
 mod recording;
 mod rig;
+mod thinking;
 mod transparency;

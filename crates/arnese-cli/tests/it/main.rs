@@ -1,0 +1,6 @@
+//! The `arnese` command, run as users run it.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking too")]
+
+#[cfg(unix)]
+mod proxy;
