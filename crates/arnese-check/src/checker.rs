@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use arnese_wire::{Json, Node};
 
+use crate::catalogue::Catalogue;
 use crate::engine::{History, check_definitions, check_parameters};
-use crate::request::{Catalogue, Request, messages_of};
+use crate::request::{Request, messages_of};
 use crate::{Finding, Ledger, Options};
 
 /// Every fault of a request body, or of a bare `messages` or `tools` array, in the text's order.
@@ -48,7 +49,7 @@ impl Checker {
     pub fn new(head: Json, mut options: Options) -> Self {
         options.errors_only = true;
         let catalogue = Arc::new(Catalogue::of(head.root()));
-        let request = Request::new(head.root(), &options, &catalogue);
+        let request = split(&head, &options, &catalogue);
         Self {
             of_definitions: check_definitions(&request).into(),
             of_parameters: check_parameters(&request).into(),
@@ -62,7 +63,7 @@ impl Checker {
 
     /// Checks the next message.
     pub fn push(&mut self, message: &Json) {
-        let request = Request::new(self.head.root(), &self.options, &self.catalogue);
+        let request = split(&self.head, &self.options, &self.catalogue);
         self.history.push(&request, message.root());
         self.messages.push(message.clone());
     }
@@ -77,7 +78,7 @@ impl Checker {
         if !same_setting {
             self.catalogue = Arc::new(Catalogue::of(self.head.root()));
         }
-        let request = Request::new(self.head.root(), &self.options, &self.catalogue);
+        let request = split(&self.head, &self.options, &self.catalogue);
         self.of_parameters = check_parameters(&request).into();
         // Old findings would point into the old text.
         if !(same_setting && same("output_config") && self.of_definitions.is_empty()) {
@@ -93,7 +94,7 @@ impl Checker {
 
     /// The errors that the request would have if it were sent now.
     pub fn errors(&self) -> Vec<Finding> {
-        let request = Request::new(self.head.root(), &self.options, &self.catalogue);
+        let request = split(&self.head, &self.options, &self.catalogue);
         let mut errors = self.head_errors();
         errors.extend_from_slice(&self.history.findings);
         errors.extend(self.history.check_end(&request));
@@ -114,6 +115,10 @@ impl Checker {
     pub fn ledger(&self) -> &Ledger {
         &self.history.ledger
     }
+}
+
+fn split<'a>(head: &'a Json, options: &'a Options, catalogue: &'a Catalogue) -> Request<'a> {
+    Request { is_split: true, ..Request::new(head.root(), options, catalogue) }
 }
 
 impl fmt::Debug for Checker {

@@ -1,9 +1,10 @@
 //! The account of calls and their results.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arnese_wire::{Block, BlockKind, Message, Role};
+use arnese_wire::{Block, BlockKind, Message, Node, Role};
+use foldhash::HashMap;
 
 use crate::item::{Entry, Item, Place};
 
@@ -18,6 +19,8 @@ pub struct Ledger {
     by_id: HashMap<Arc<str>, usize>,
     /// Where the calls of the latest assistant turn begin.
     batch: usize,
+    /// Whether code made one of them.
+    batch_from_code: bool,
     open_server: BTreeSet<usize>,
     running: BTreeSet<usize>,
     messages: usize,
@@ -74,6 +77,7 @@ pub(crate) struct Turn {
     pub role: Option<Role>,
     /// Counted from 1.
     pub number: usize,
+    pub blocks: usize,
     /// Its first block that is no `tool_result`.
     pub first_other: Option<Place>,
 }
@@ -81,7 +85,7 @@ pub(crate) struct Turn {
 impl Ledger {
     /// Takes in the next message.
     pub fn push(&mut self, message: Message<'_>) {
-        let entry = Entry::read(self.messages, message.0);
+        let entry = Entry::read(message.0, self);
         self.enter(&entry);
         for mut item in entry.items() {
             item.answer = self.answer(&item);
@@ -91,7 +95,7 @@ impl Ledger {
 
     /// The client calls of the latest assistant turn that have no result yet, in order.
     pub fn open_calls(&self) -> impl Iterator<Item = &Call> {
-        self.batch().filter(|call| call.state == State::Open)
+        self.calls[self.batch..].iter().filter(|call| !call.by_server && call.state == State::Open)
     }
 
     /// The calls that were answered with `"status": "running"` and have not ended, in order.
@@ -119,11 +123,6 @@ impl Ledger {
         self.messages
     }
 
-    /// The client calls of the latest assistant turn.
-    pub(crate) fn batch(&self) -> impl Iterator<Item = &Call> {
-        self.calls[self.batch..].iter().filter(|call| !call.by_server)
-    }
-
     pub(crate) fn open_server_calls(&self) -> impl Iterator<Item = &Call> {
         self.open_server.iter().map(|&index| &self.calls[index])
     }
@@ -139,17 +138,27 @@ impl Ledger {
         }
     }
 
-    /// Whether a message of this role ends the latest turn and starts another.
-    pub(crate) fn starts_turn(&self, role: Option<Role>) -> bool {
-        matches!(role, Some(Role::User | Role::Assistant)) && role != self.turn.role
+    /// Whether the latest turn is the user's, and answers a call that code made and waits on.
+    pub(crate) fn answers_code(&self) -> bool {
+        self.batch_from_code && self.turn.role == Some(Role::User)
+    }
+
+    /// Whether a block ends the assistant's turn while server calls are open. Code that waits for
+    /// its results goes on regardless.
+    pub(crate) fn abandons_server_calls(&self, item: &Item<'_>) -> bool {
+        self.has_open_server_call()
+            && !self.batch_from_code
+            && item.role == Some(Role::User)
+            && item.kind != BlockKind::Result
+            && !item.in_result
     }
 
     pub(crate) fn enter(&mut self, entry: &Entry<'_>) {
         self.messages += 1;
-        if self.starts_turn(entry.role) {
-            self.turn = Turn { role: entry.role, number: self.turn.number + 1, first_other: None };
+        if entry.starts_turn {
+            self.turn = Turn { role: entry.role, number: self.turn.number + 1, ..Turn::default() };
             if entry.role == Some(Role::Assistant) {
-                self.batch = self.calls.len();
+                (self.batch, self.batch_from_code) = (self.calls.len(), false);
             }
         }
     }
@@ -176,16 +185,17 @@ impl Ledger {
     }
 
     pub(crate) fn record(&mut self, item: &Item<'_>) {
+        self.turn.blocks += 1;
         match (item.role, item.kind, item.answer) {
             (_, _, Answer::First(index) | Answer::Late(index)) => self.settle(index, item),
             (Some(Role::Assistant), BlockKind::Call | BlockKind::ServerCall, _) => self.open(item),
-            (Some(Role::User), kind, _)
-                if kind != BlockKind::Result && self.turn.first_other.is_none() =>
-            {
-                self.turn.first_other = Some(item.place.clone());
-                while let Some(index) = self.open_server.pop_first() {
+            (Some(Role::User), kind, _) if kind != BlockKind::Result => {
+                while self.abandons_server_calls(item)
+                    && let Some(index) = self.open_server.pop_first()
+                {
                     self.calls[index].state = State::Abandoned;
                 }
+                self.turn.first_other.get_or_insert_with(|| item.place.clone());
             }
             _ => {}
         }
@@ -203,11 +213,13 @@ impl Ledger {
         if by_server {
             self.open_server.insert(index);
         }
+        let from_code = item.caller.is_some() && Block(item.node).is_called_from_code();
+        self.batch_from_code |= from_code && !by_server;
         self.calls.push(Call {
             id,
             name: item.name().into(),
-            toolset_name: Block(item.node).toolset_name().map(Into::into),
-            from_code: Block(item.node).is_called_from_code(),
+            toolset_name: item.toolset_name.and_then(Node::as_str).map(Into::into),
+            from_code,
             state: State::Open,
             twins: 0,
             by_server,

@@ -20,11 +20,12 @@
 //! # Ok::<(), arnese_wire::json::Error>(())
 //! ```
 
-#![allow(dead_code, reason = "rules that use the rest are being added")]
-
+mod catalogue;
 mod checker;
 mod engine;
+mod excerpt;
 mod finding;
+mod image;
 mod item;
 mod ledger;
 mod options;
@@ -34,6 +35,8 @@ mod request;
 mod rule;
 mod rules;
 pub mod schema;
+mod shape;
+mod tally;
 
 pub use checker::{Checker, check};
 pub use finding::{Finding, Safety, Severity, first_refused};

@@ -19,13 +19,12 @@ pub(crate) struct Report<'a> {
 }
 
 /// A node whose path is known.
-#[derive(Clone, Copy)]
 pub(crate) enum Scope<'a> {
     /// The request, or a bare `tools` array.
     Head(Node<'a>),
     Tool(usize, Node<'a>),
-    Message(usize, Node<'a>),
-    Block(usize, usize, Node<'a>),
+    /// A message or a block.
+    History(Place, Node<'a>),
 }
 
 /// Where a finding is.
@@ -42,6 +41,8 @@ pub(crate) struct Draft {
     finding: Finding,
     /// The path as the API writes it in errors about a field.
     field: String,
+    /// The message and block that the API names.
+    merged: (usize, usize),
     wording: Option<&'static str>,
     values: Vec<String>,
     code: Option<&'static str>,
@@ -59,7 +60,12 @@ impl<'a> Report<'a> {
         at: impl Into<At<'at>>,
         message: impl Into<String>,
     ) -> &mut Draft {
-        let (span, (at, field)) = match at.into() {
+        let at = at.into();
+        let merged = match (&at, &self.scope) {
+            (&At::Place(place), _) | (_, Scope::History(place, _)) => place.merged,
+            _ => (0, 0),
+        };
+        let (span, (at, field)) = match at {
             At::Node(node) => (node.span(), self.scope.paths(&node.span())),
             At::Tool(index, node) => (node.span(), Scope::Tool(index, node).paths(&node.span())),
             At::Place(place) => (place.span.clone(), (place.path(), place.path())),
@@ -76,7 +82,18 @@ impl<'a> Report<'a> {
             edits: None,
         };
         let wording = rule.wording.first().copied();
-        self.drafts.push_mut(Draft { finding, field, wording, values: Vec::new(), code: None })
+        self.drafts.push_mut(Draft {
+            finding,
+            field,
+            merged,
+            wording,
+            values: Vec::new(),
+            code: None,
+        })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.drafts.is_empty()
     }
 
     /// The findings that `options` asks for.
@@ -99,6 +116,12 @@ impl Draft {
     /// Says that the API's words for this case are not known. Ours stand in.
     pub(crate) fn unworded(&mut self) -> &mut Self {
         self.wording = None;
+        self
+    }
+
+    /// Has the API name another message or block than the one reported.
+    pub(crate) fn located(&mut self, place: &Place) -> &mut Self {
+        self.merged = place.merged;
         self
     }
 
@@ -173,12 +196,14 @@ impl Draft {
             return if at.is_empty() { message.clone() } else { format!("{at}: {message}") };
         };
         let mut values = self.values.iter().map(String::as_str);
+        let turn = format!("messages.{}", self.merged.0);
+        let block = format!("{turn}.content.{}", self.merged.1);
         let mut text = String::new();
         while let Some((before, hole, after)) = split_at_hole(rest) {
             text.push_str(before);
             text.push_str(match hole {
-                "message" => first_steps(at, 2),
-                "block" => first_steps(at, 4),
+                "message" => &turn,
+                "block" => &block,
                 "tool" => first_steps(&self.field, 3),
                 "path" => at,
                 "field" => &self.field,
@@ -197,32 +222,31 @@ fn first_steps(path: &str, count: usize) -> &str {
 
 impl Scope<'_> {
     /// The path of what lies at `span`, plain and as the API writes it.
-    fn paths(self, span: &Range<usize>) -> (String, String) {
-        let (mut path, mut node, mut key) = match self {
+    fn paths(&self, span: &Range<usize>) -> (String, String) {
+        let (mut path, mut node, mut key) = match *self {
             Self::Head(node) if node.kind() == Kind::Array => (".tools".into(), node, "tools"),
             Self::Head(node) => (String::new(), node, ""),
             Self::Tool(index, node) => (format!(".tools.{index}"), node, "tools"),
-            Self::Message(index, node) => (format!(".messages.{index}"), node, ""),
-            Self::Block(message, index, node) => {
-                (format!(".messages.{message}.content.{index}"), node, "content")
+            Self::History(ref place, node) => {
+                (format!(".{}", place.path()), node, place.block.map_or("", |_| "content"))
             }
         };
         let mut field = path.clone();
-        let mut in_schema = false;
+        let (mut in_schema, mut is_item) = (false, true);
         loop {
-            if !in_schema && let Some(tag) = union_tag(key, node) {
+            if !in_schema && let Some(tag) = union_tag(key, is_item, node) {
                 let _ = write!(field, ".{tag}");
             }
             let reaches = |child: Node<'_>| child.span().end >= span.end;
             let step = if node.span().start >= span.start {
                 break;
             } else if let Some((name, value)) = node.entries().find(|(_, value)| reaches(*value)) {
-                (node, key) = (value, name.raw_str().unwrap_or_default());
+                (node, key, is_item) = (value, name.raw_str().unwrap_or_default(), false);
                 in_schema |= matches!(key, "input_schema" | "schema" | "input" | "input_examples");
                 name.as_str().unwrap_or_default().into_owned()
             } else if let Some((index, item)) = node.items().enumerate().find(|(_, i)| reaches(*i))
             {
-                node = item;
+                (node, is_item) = (item, true);
                 index.to_string()
             } else {
                 break;
@@ -237,10 +261,10 @@ impl Scope<'_> {
 }
 
 /// The step that the API puts into a path on entering one of several types of object.
-fn union_tag(key: &str, node: Node<'_>) -> Option<String> {
-    match (key, node.kind(), node.get_str("type")) {
-        ("tools", Kind::Object, None) => Some("custom".to_owned()),
-        ("tools" | "content" | "source" | "thinking" | "tool_choice", _, tag) => {
+fn union_tag(key: &str, is_item: bool, node: Node<'_>) -> Option<String> {
+    match (key, is_item, node.get_str("type")) {
+        ("tools", true, None) if node.kind() == Kind::Object => Some("custom".to_owned()),
+        ("tools" | "content", true, tag) | ("source" | "thinking" | "tool_choice", false, tag) => {
             tag.map(Into::into)
         }
         _ => None,

@@ -1,12 +1,37 @@
 //! The head of a request, as checks see it.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use arnese_wire::json::Kind;
-use arnese_wire::{Model, Node};
+use arnese_wire::{API_VERSION, Model, Node};
 
-use crate::Options;
+use crate::catalogue::Catalogue;
+use crate::{Endpoint, Options};
+
+/// The betas whose effect on a request's fields is known, without their dates.
+const KNOWN_BETAS: &[&str] = &[
+    "advisor-tool-",
+    "code-execution-",
+    "compact-",
+    "computer-use-",
+    "context-1m-",
+    "context-management-",
+    "fallback-credit-",
+    "files-api-",
+    "fine-grained-tool-streaming-",
+    "inline-tools-",
+    "interleaved-thinking-",
+    "mcp-client-",
+    "message-threads-",
+    "mid-conversation-",
+    "prompt-caching-",
+    "resumption-",
+    "server-side-fallback-",
+    "structured-outputs-",
+    "task-budgets-",
+    "thinking-",
+    "web-fetch-",
+];
 
 /// Everything about a request but its messages.
 #[derive(Clone, Copy)]
@@ -17,6 +42,8 @@ pub(crate) struct Request<'a> {
     /// The model's facts, if it is in the table.
     pub model: Option<&'a Model>,
     pub catalogue: &'a Catalogue,
+    /// Whether the messages are given apart from the head.
+    pub is_split: bool,
 }
 
 /// One entry of `tools`.
@@ -29,21 +56,10 @@ pub(crate) struct Tool<'a> {
     pub tag: Cow<'a, str>,
 }
 
-/// What is looked up about the tools, gathered once.
-#[derive(Default)]
-pub(crate) struct Catalogue {
-    by_name: HashMap<Box<str>, Declared>,
-}
-
-/// The first tool of a name.
-pub(crate) struct Declared {
-    pub index: usize,
-}
-
 impl<'a> Request<'a> {
     pub(crate) fn new(head: Node<'a>, options: &'a Options, catalogue: &'a Catalogue) -> Self {
         let model = head.get_str("model").and_then(|id| options.models.get(&id));
-        Self { options, head, model, catalogue }
+        Self { options, head, model, catalogue, is_split: false }
     }
 
     /// A field of the request, unless it is null.
@@ -51,13 +67,91 @@ impl<'a> Request<'a> {
         self.head.get(key).filter(|value| !value.is_null())
     }
 
+    /// A field of a field, unless it is null.
+    pub(crate) fn get_in(&self, outer: &str, key: &str) -> Option<Node<'a>> {
+        self.get(outer)?.get(key).filter(|value| !value.is_null())
+    }
+
+    /// A field of the request whose `type` is one of `tags`.
+    pub(crate) fn tagged(&self, key: &str, tags: &[&str]) -> Option<Node<'a>> {
+        self.get(key).filter(|value| tags.contains(&&*value.tag()))
+    }
+
     pub(crate) fn tools(&self) -> impl Iterator<Item = Tool<'a>> + use<'a> {
         Tool::all(self.head)
     }
 
+    /// The model's id as the request gives it, or `""`.
+    pub(crate) fn model_id(&self) -> Cow<'a, str> {
+        self.head.get_str("model").unwrap_or_default()
+    }
+
+    /// False for another maker's model behind a compatible server, which takes much that Claude's
+    /// API refuses: its own ids, parameters and unsigned thinking.
+    pub(crate) fn is_for_claude(&self) -> bool {
+        let id = self.model_id();
+        self.model.is_some() || id.is_empty() || id.contains("claude") || id.starts_with("arn:")
+    }
+
+    /// Whether a fact about the model is documented or recorded, rather than inferred.
+    pub(crate) fn is_sure_of(&self, fact: &str) -> bool {
+        self.model.is_some_and(|model| !model.inferred.iter().any(|inferred| inferred == fact))
+    }
+
+    /// Whether it is a whole request, rather than a bare array.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.head.kind() == Kind::Object
+    }
+
+    pub(crate) fn only_counts_tokens(&self) -> bool {
+        self.options.endpoint == Endpoint::CountTokens
+    }
+
     /// Whether the body holds only the newest messages of a thread that the API keeps.
     pub(crate) fn continues_thread(&self) -> bool {
-        self.get("thread").is_some_and(|thread| thread.tag() == "continue")
+        self.tagged("thread", &["continue"]).is_some()
+    }
+
+    /// Whether `tools` is all that the conversation was given.
+    pub(crate) fn knows_tools(&self) -> bool {
+        self.is_whole() && !self.continues_thread()
+    }
+
+    /// `tool_choice`, if it forces a call.
+    pub(crate) fn forced_choice(&self) -> Option<Node<'a>> {
+        self.tagged("tool_choice", &["any", "tool"])
+    }
+
+    /// Whether the model is known not to think before it answers.
+    pub(crate) fn is_thinking_off(&self) -> bool {
+        match self.get("thinking") {
+            Some(thinking) => matches!(&*thinking.tag(), "disabled" | "between_tools"),
+            None => self.model.is_some_and(|model| model.thinks_by_default == Some(false)),
+        }
+    }
+
+    /// Whether the API version is known to be the current one, or later.
+    pub(crate) fn has_current_version(&self) -> bool {
+        self.options.api_version.as_deref().is_some_and(|version| version >= API_VERSION)
+    }
+
+    /// Whether a beta that starts with `family` is known to be sent.
+    pub(crate) fn has_beta(&self, family: &str) -> bool {
+        self.options.betas.iter().flatten().any(|beta| beta.starts_with(family))
+    }
+
+    /// Whether the betas are known, and none starts with one of `families`.
+    pub(crate) fn lacks_beta(&self, families: &[&str]) -> bool {
+        // The clouds take betas in the body.
+        self.options.betas.is_some()
+            && !families.iter().any(|family| self.has_beta(family))
+            && self.get("anthropic_beta").is_none()
+    }
+
+    /// Whether no beta is sent that could allow a field without our knowing.
+    pub(crate) fn knows_every_beta(&self) -> bool {
+        let is_known = |beta: &String| KNOWN_BETAS.iter().any(|known| beta.starts_with(known));
+        self.options.betas.iter().flatten().all(is_known)
     }
 }
 
@@ -92,18 +186,25 @@ impl<'a> Tool<'a> {
     pub(crate) fn flag(&self, key: &str) -> bool {
         self.node.get(key).and_then(Node::as_bool).unwrap_or(false)
     }
-}
 
-impl Catalogue {
-    pub(crate) fn of(head: Node<'_>) -> Self {
-        let mut catalogue = Self::default();
-        for tool in Tool::all(head).filter(|tool| !tool.name.is_empty()) {
-            catalogue.by_name.entry(tool.name.into()).or_insert(Declared { index: tool.index });
-        }
-        catalogue
+    /// Its `cache_control`.
+    pub(crate) fn marker(&self) -> Option<Node<'a>> {
+        self.node.get("cache_control").filter(|marker| !marker.is_null())
     }
 
-    pub(crate) fn get(&self, name: &str) -> Option<&Declared> {
-        self.by_name.get(name)
+    /// Whether code in the API's container may call it.
+    pub(crate) fn has_code_caller(&self) -> bool {
+        self.node
+            .get("allowed_callers")
+            .is_some_and(|all| all.items().any(|one| !one.is_str("direct")))
+    }
+
+    /// Whether the model itself may call it.
+    pub(crate) fn has_direct_caller(&self) -> bool {
+        !self.has_code_caller()
+            || self
+                .node
+                .get("allowed_callers")
+                .is_some_and(|all| all.items().any(|one| one.is_str("direct")))
     }
 }

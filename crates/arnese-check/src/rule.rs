@@ -48,29 +48,49 @@ pub struct Rule {
 pub(crate) type Plan = fn(&mut Planner<'_>, &Finding) -> Option<Fix>;
 
 /// When a check runs, and what it is shown.
+///
+/// A check of a message or block runs before the ledger and tally take it in. Of the head, it and
+/// `TurnEnd` may read only `model`, `system`, `tools` and `thread`.
 #[derive(Clone, Copy)]
 pub(crate) enum Check {
     /// Once, reading only `model`, `system`, `tools` and `output_config`.
-    Definitions(fn(&Request<'_>, &mut Report<'_>)),
+    Definitions(HeadCheck),
     /// For each entry of `tools`, reading no more than `Definitions` does.
-    Tool(fn(&Request<'_>, &Tool<'_>, &mut Report<'_>)),
+    Tool(ToolCheck),
     /// Whenever the head changes, so it must not walk the tools.
-    Parameters(fn(&Request<'_>, &mut Report<'_>)),
-    /// For each message, before the ledger takes it in. Of the head, this and the next two may
-    /// read only `model`, `system`, `tools` and `thread`.
-    Message(fn(&Context<'_>, &Entry<'_>, &mut Report<'_>)),
-    /// For each block of a kind, before the ledger takes it in.
+    Parameters(HeadCheck),
+    Message(MessageCheck),
+    /// For each block of a kind, those inside results included.
     Block(BlockKind, BlockCheck),
+    AnyBlock(BlockCheck),
+    /// For each block that has a `cache_control`.
+    MarkedBlock(BlockCheck),
     /// When a turn gives way to one of the given role, or to the end of the request.
-    TurnEnd(fn(&Context<'_>, Option<Role>, &mut Report<'_>)),
+    TurnEnd(TurnCheck),
+    /// Before each request is sent, so it must walk neither the tools nor the history.
+    End(EndCheck),
 }
 
+pub(crate) type HeadCheck = fn(&Request<'_>, &mut Report<'_>);
+pub(crate) type ToolCheck = fn(&Request<'_>, &Tool<'_>, &mut Report<'_>);
+pub(crate) type MessageCheck = fn(&Context<'_>, &Entry<'_>, &mut Report<'_>);
 pub(crate) type BlockCheck = fn(&Context<'_>, &Item<'_>, &mut Report<'_>);
+pub(crate) type TurnCheck = fn(&Context<'_>, Option<Role>, &mut Report<'_>);
+pub(crate) type EndCheck = fn(&Context<'_>, &mut Report<'_>);
 
 /// The order in which the API looks for faults. It reports only the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stage {
+    Syntax,
+    Header,
+    /// `output_format` and `mcp_servers`.
+    Gated,
     Shape,
+    UnknownKey,
+    Empty,
+    SystemPlacement,
+    Sampling,
+    Deferred,
     StrayResult,
     Meaning,
 }

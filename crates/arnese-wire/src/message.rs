@@ -76,6 +76,27 @@ pub enum BlockKind {
     Other,
 }
 
+impl BlockKind {
+    /// The kind of a block with this `type`.
+    #[inline]
+    pub fn of(tag: &str) -> Self {
+        match tag {
+            "text" => Self::Text,
+            "image" => Self::Image,
+            "document" => Self::Document,
+            "search_result" => Self::SearchResult,
+            "thinking" | "redacted_thinking" => Self::Thinking,
+            "tool_use" => Self::Call,
+            "tool_result" => Self::Result,
+            "server_tool_use" | "mcp_tool_use" => Self::ServerCall,
+            "compaction" => Self::Compaction,
+            "fallback" => Self::Fallback,
+            tag if tag.ends_with("_tool_result") => Self::ServerResult,
+            _ => Self::Other,
+        }
+    }
+}
+
 /// One content block. Content given as a bare string is one text block.
 #[derive(Clone, Copy, Debug)]
 pub struct Block<'a>(pub Node<'a>);
@@ -92,21 +113,7 @@ impl<'a> Block<'a> {
 
     /// What the block is.
     pub fn kind(self) -> BlockKind {
-        match &*self.0.tag() {
-            "text" => BlockKind::Text,
-            "" if self.0.kind() == Kind::String => BlockKind::Text,
-            "image" => BlockKind::Image,
-            "document" => BlockKind::Document,
-            "search_result" => BlockKind::SearchResult,
-            "thinking" | "redacted_thinking" => BlockKind::Thinking,
-            "tool_use" => BlockKind::Call,
-            "tool_result" => BlockKind::Result,
-            "server_tool_use" | "mcp_tool_use" => BlockKind::ServerCall,
-            "compaction" => BlockKind::Compaction,
-            "fallback" => BlockKind::Fallback,
-            tag if tag.ends_with("_tool_result") => BlockKind::ServerResult,
-            _ => BlockKind::Other,
-        }
+        if self.0.kind() == Kind::String { BlockKind::Text } else { BlockKind::of(&self.0.tag()) }
     }
 
     /// The string of a text block, not yet decoded.

@@ -35,6 +35,13 @@ pub struct Model {
     pub efforts: Option<Vec<String>>,
     /// The effort when the request states none.
     pub default_effort: Option<String>,
+    /// The efforts that it takes with thinking off, if those are fewer.
+    pub efforts_without_thinking: Option<Vec<String>>,
+    /// Whether its effort may change in mid-conversation with thinking off.
+    pub effort_changes_without_thinking: Option<bool>,
+    /// The `type` of each tool of Anthropic's that it refuses, toolsets aside.
+    #[serde(default)]
+    pub refused_tools: Vec<String>,
     /// Whether it takes the computer and browser toolsets.
     pub toolsets: Option<bool>,
     /// Whether it takes the `wait` tool and results that come late.

@@ -1,13 +1,17 @@
 //! Mending: apply the repairs that do not collide, check again, and repeat until none is left.
 
 mod edit;
+mod names;
 mod planner;
+mod thinking;
 
-use arnese_wire::Json;
+use arnese_wire::{Json, Message, Node, Role};
 
-pub(crate) use self::edit::Edit;
 use self::edit::Patch;
+pub(crate) use self::edit::{Edit, Target};
 pub(crate) use self::planner::Planner;
+use crate::request::messages_of;
+use crate::rules::{EMPTY_ASSISTANT_CONTENT, THINKING_PREFIX_MISMATCH};
 use crate::{Finding, Options, Rule, Safety, check};
 
 /// Each pass mends every place at once, so this bounds only chains of one repair causing another.
@@ -67,10 +71,17 @@ impl Fix {
 }
 
 /// Mends the errors that [`check`] finds. Every byte that no repair touches stays as it was.
+///
+/// On a model that binds thinking to its prefix, the thinking that follows a repair is removed
+/// too. [`Mode::Proxy`] leaves it: there the model has already seen the mended prefix.
 pub fn fix(body: &Json, options: &Options, mode: Mode) -> Fixed {
     let mut fixed = Fixed { json: body.clone(), done: Vec::new(), left: check(body, options) };
     for _ in 0..MAX_PASSES {
-        let Some((json, done)) = pass(&fixed, mode) else { break };
+        let next = pass(&fixed, mode).or_else(|| {
+            let is_due = mode != Mode::Proxy && !fixed.done.is_empty();
+            is_due.then(|| follow_up(body, &fixed.json, options))?
+        });
+        let Some((json, done)) = next else { break };
         fixed.left = check(&json, options);
         fixed.json = json;
         fixed.done.extend(done);
@@ -85,7 +96,7 @@ fn pass(fixed: &Fixed, mode: Mode) -> Option<(Json, Vec<Repair>)> {
         if mode == Mode::Unsafe { &[Safety::Safe, Safety::Unsafe] } else { &[Safety::Safe] };
     allowed.iter().find_map(|&safety| {
         let due = || fixed.left.iter().filter(move |finding| finding.fix == Some(safety));
-        let local = due().filter_map(|finding| Some((finding, finding.edits.clone()?)));
+        let local = due().filter_map(|finding| described(finding, finding.edits.clone()?));
         apply(&fixed.json, local).or_else(|| {
             due().next()?;
             Rule::all().find_map(|rule| {
@@ -93,24 +104,57 @@ fn pass(fixed: &Fixed, mode: Mode) -> Option<(Json, Vec<Repair>)> {
                 let mut findings = due().filter(|f| f.rule == rule && f.edits.is_none()).peekable();
                 findings.peek()?;
                 let mut planner = Planner::new(fixed.json.root(), mode);
-                apply(&fixed.json, findings.filter_map(|f| Some((f, plan(&mut planner, f)?))))
+                apply(&fixed.json, findings.filter_map(|f| described(f, plan(&mut planner, f)?)))
             })
         })
     })
 }
 
-fn apply<'a>(
+/// Clears up after the repairs: thinking that they made invalid, then messages that they emptied.
+fn follow_up(original: &Json, json: &Json, options: &Options) -> Option<(Json, Vec<Repair>)> {
+    let made = |rule: &'static Rule, at, message: &str, edits| {
+        let is_ignored = options.ignore.iter().any(|name| name == rule.name);
+        let repair = Repair { rule, at, message: message.to_owned(), safety: Safety::Safe };
+        (!is_ignored).then_some((repair, edits))
+    };
+    let stale = thinking::unbound(original.root(), json.root(), options).and_then(|(at, edits)| {
+        let message =
+            "removed the thinking from here on, which was bound to the text before the repairs";
+        made(THINKING_PREFIX_MISMATCH, at, message, edits)
+    });
+    apply(json, stale.into_iter()).or_else(|| {
+        let emptied = empty_replies(json).filter_map(|(index, message)| {
+            let (at, edits) = (format!("messages.{index}"), vec![Edit::remove(message)]);
+            made(
+                EMPTY_ASSISTANT_CONTENT,
+                at,
+                "dropped a message that the repairs left empty",
+                edits,
+            )
+        });
+        empty_replies(original).next().is_none().then(|| apply(json, emptied))?
+    })
+}
+
+fn empty_replies(json: &Json) -> impl Iterator<Item = (usize, Node<'_>)> {
+    messages_of(json.root()).into_iter().flat_map(Node::items).enumerate().filter(|(_, message)| {
+        Message(*message).role() == Some(Role::Assistant)
+            && message.get("content").is_some_and(Node::is_empty)
+    })
+}
+
+fn described(finding: &Finding, Fix { summary, edits }: Fix) -> Option<(Repair, Vec<Edit>)> {
+    let (rule, at, safety) = (finding.rule, finding.at.clone(), finding.fix?);
+    Some((Repair { rule, at, message: summary, safety }, edits))
+}
+
+fn apply(
     json: &Json,
-    fixes: impl Iterator<Item = (&'a Finding, Fix)>,
+    repairs: impl Iterator<Item = (Repair, Vec<Edit>)>,
 ) -> Option<(Json, Vec<Repair>)> {
     let mut patch = Patch::default();
-    let mut done = Vec::new();
-    for (finding, Fix { summary, edits }) in fixes {
-        if patch.add(edits) {
-            let (rule, at, safety) = (finding.rule, finding.at.clone(), finding.fix?);
-            done.push(Repair { rule, at, message: summary, safety });
-        }
-    }
+    let done =
+        Vec::from_iter(repairs.filter_map(|(repair, edits)| patch.add(edits).then_some(repair)));
     if done.is_empty() {
         return None;
     }

@@ -1,17 +1,21 @@
 //! The view of the whole request that repairs of pairing and placement share.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use arnese_wire::json::{Object, array};
 use arnese_wire::{BlockKind, Node, Role};
+use foldhash::{HashMap, HashSet};
 
+use super::names::ToolNames;
 use super::{Edit, Mode};
 use crate::item::{Entry, Item};
 use crate::ledger::Answer;
 use crate::request::messages_of;
 use crate::{Finding, Ledger};
+
+const MOVED: &str = "(The tool result that came here is above, with its call.)";
 
 /// Every message and block of a request, for one pass of one rule's repairs.
 pub(crate) struct Planner<'a> {
@@ -23,8 +27,9 @@ pub(crate) struct Planner<'a> {
     turns: Vec<Turn>,
     turn_of_message: Vec<usize>,
     by_id: HashMap<Cow<'a, str>, Uses>,
-    /// The turns to which this pass has already added a neighbour.
-    opened: HashSet<usize>,
+    claimed: HashSet<usize>,
+    has_open_server_call: bool,
+    tool_names: Option<ToolNames<'a>>,
 }
 
 /// The blocks that bear one id.
@@ -37,39 +42,47 @@ struct Uses {
     renamed: usize,
 }
 
+#[derive(Default)]
 struct Turn {
     role: Option<Role>,
     /// From its first message to its last that is no system message.
     messages: Range<usize>,
     first_other: Option<usize>,
     last_block: Option<usize>,
+    /// How many of its blocks this pass has not removed.
+    kept: usize,
 }
 
 impl<'a> Planner<'a> {
     pub(super) fn new(root: Node<'a>, mode: Mode) -> Self {
-        let start = Turn { role: None, messages: 0..0, first_other: None, last_block: None };
         let mut planner = Self {
             root,
             mode,
             entries: Vec::new(),
             items: Vec::new(),
-            turns: vec![start],
+            turns: vec![Turn::default()],
             turn_of_message: Vec::new(),
-            by_id: HashMap::new(),
-            opened: HashSet::new(),
+            by_id: HashMap::default(),
+            claimed: HashSet::default(),
+            has_open_server_call: false,
+            tool_names: None,
         };
         let mut ledger = Ledger::default();
-        for (index, message) in messages_of(root).into_iter().flat_map(Node::items).enumerate() {
-            planner.read(Entry::read(index, message), &mut ledger);
+        for message in messages_of(root).into_iter().flat_map(Node::items) {
+            planner.read(Entry::read(message, &ledger), &mut ledger);
         }
+        planner.has_open_server_call = ledger.has_open_server_call();
         planner
     }
 
     fn read(&mut self, entry: Entry<'a>, ledger: &mut Ledger) {
         let message = entry.place.message;
-        if ledger.starts_turn(entry.role) {
-            let (role, messages) = (entry.role, message..message);
-            self.turns.push(Turn { role, messages, first_other: None, last_block: None });
+        if entry.starts_turn {
+            self.turns.push(Turn {
+                role: entry.role,
+                messages: message..message,
+                ..Turn::default()
+            });
         }
         ledger.enter(&entry);
         self.turn_of_message.push(ledger.turn.number);
@@ -84,6 +97,7 @@ impl<'a> Planner<'a> {
             ledger.record(&item);
             if is_own {
                 turn.last_block = Some(index);
+                turn.kept += 1;
                 turn.first_other =
                     turn.first_other.or((item.kind != BlockKind::Result).then_some(index));
             }
@@ -109,12 +123,52 @@ impl<'a> Planner<'a> {
         self.items.get(index)?.place.span.contains(&finding.span.start).then_some(index)
     }
 
+    /// The message that a finding is at or in.
+    pub(crate) fn message_of(&self, finding: &Finding) -> Option<&Entry<'a>> {
+        self.entries
+            .get(self.entries.partition_point(|entry| entry.place.span.end <= finding.span.start))
+    }
+
+    /// True once in a pass for each `key`, for a repair that covers several findings.
+    pub(crate) fn is_first(&mut self, key: usize) -> bool {
+        self.claimed.insert(key)
+    }
+
+    pub(crate) fn tool_names(&mut self) -> &mut ToolNames<'a> {
+        self.tool_names.get_or_insert_with(|| ToolNames::new(self.root, &self.items))
+    }
+
+    /// The last block of the request, if its turn is the user's and text may be added to it.
+    pub(crate) fn open_user_block(&self) -> Option<&Item<'a>> {
+        let turn = self.turns.last().filter(|turn| turn.role == Some(Role::User))?;
+        turn.last_block.filter(|_| !self.has_open_server_call).map(|block| &self.items[block])
+    }
+
+    /// The last message of the first user turn that ends after `message`.
+    pub(crate) fn end_of_user_turn(&self, message: usize) -> Option<&Entry<'a>> {
+        let mut later = self.turns[self.turn_of_message[message]..].iter();
+        let turn =
+            later.find(|turn| turn.role == Some(Role::User) && turn.messages.end > message)?;
+        Some(&self.entries[turn.messages.end - 1])
+    }
+
+    /// Removes a result. If nothing else is left of the user's turn, a note keeps the turn.
+    pub(crate) fn remove_result(&mut self, result: usize) -> Edit {
+        let (turn, node) = (self.turn_of(result), self.items[result].node);
+        let turn = &mut self.turns[turn];
+        turn.kept = turn.kept.saturating_sub(1);
+        if turn.kept > 0 || turn.role != Some(Role::User) {
+            return Edit::remove(node);
+        }
+        Edit::replace(node, Object::tagged("text").str("text", MOVED).finish())
+    }
+
     fn turn_of(&self, block: usize) -> usize {
         self.turn_of_message[self.items[block].place.message]
     }
 
     /// Takes a misplaced result of `call`, if the mode lets it look that far.
-    pub(crate) fn take_stray(&mut self, call: usize) -> Option<&Item<'a>> {
+    pub(crate) fn take_stray(&mut self, call: usize) -> Option<usize> {
         let (turn, id) = (self.turn_of(call), self.items[call].id());
         let wanted = match self.items[call].kind {
             BlockKind::Call => BlockKind::Result,
@@ -133,8 +187,7 @@ impl<'a> Planner<'a> {
             })
         };
         let position = [near, near.wrapping_sub(1)].into_iter().find(fits)?;
-        let stray = self.by_id.get_mut(&id)?.strays.remove(position)?;
-        Some(&self.items[stray])
+        self.by_id.get_mut(&id)?.strays.remove(position)
     }
 
     /// The latest call before `block` that has its id.
@@ -174,10 +227,13 @@ impl<'a> Planner<'a> {
     /// An unused id made from that of `block`.
     pub(crate) fn fresh_id(&mut self, block: usize) -> String {
         let id = self.items[block].id();
+        // A client's call must not look like the server's.
+        let is_client = matches!(self.items[block].kind, BlockKind::Call | BlockKind::Result);
+        let stem = id.strip_prefix("srv").filter(|_| is_client).unwrap_or(&id);
         loop {
             let uses = self.by_id.entry(id.clone()).or_default();
             uses.renamed += 1;
-            let fresh = format!("{id}_again{}", uses.renamed);
+            let fresh = format!("{stem}_again{}", uses.renamed);
             if !self.by_id.contains_key(fresh.as_str()) {
                 return fresh;
             }
@@ -210,7 +266,7 @@ impl<'a> Planner<'a> {
     /// Adds one message behind a turn. Further blocks wait for the next pass, and join it then.
     fn add_message(&mut self, turn: usize, role: Role, block: String) -> Option<Edit> {
         let message = message(role, [block]);
-        self.opened.insert(turn).then(|| match self.turns[turn].messages.end.checked_sub(1) {
+        self.is_first(turn).then(|| match self.turns[turn].messages.end.checked_sub(1) {
             Some(last) => Edit::after(self.entries[last].node, message),
             None => Edit::before(self.entries[self.turns[1].messages.start].node, message),
         })

@@ -1,10 +1,7 @@
 use arnese_check::{Checker, Options};
-use arnese_wire::Json;
-use serde_json::{Value, json};
+use serde_json::json;
 
-fn parse(value: Value) -> Json {
-    value.to_string().parse().expect("serde writes JSON")
-}
+use crate::support::parse;
 
 fn rules(checker: &Checker) -> Vec<&'static str> {
     checker.errors().iter().map(|finding| finding.rule.name).collect()
@@ -12,10 +9,10 @@ fn rules(checker: &Checker) -> Vec<&'static str> {
 
 fn calling() -> Checker {
     let head = json!({"model": "claude-opus-5-5", "max_tokens": 9});
-    let mut checker = Checker::new(parse(head), Options::default());
-    checker.push(&parse(json!({"role": "user", "content": "Go"})));
+    let mut checker = Checker::new(parse(&head), Options::default());
+    checker.push(&parse(&json!({"role": "user", "content": "Go"})));
     let call = json!({"type": "tool_use", "id": "a", "name": "look", "input": {}});
-    checker.push(&parse(json!({"role": "assistant", "content": [call]})));
+    checker.push(&parse(&json!({"role": "assistant", "content": [call]})));
     checker
 }
 
@@ -24,7 +21,7 @@ fn an_open_call_is_an_error_until_it_is_answered() {
     let mut checker = calling();
     assert_eq!(rules(&checker), ["missing-tool-result"]);
     let result = json!({"type": "tool_result", "tool_use_id": "a"});
-    checker.push(&parse(json!({"role": "user", "content": [result]})));
+    checker.push(&parse(&json!({"role": "user", "content": [result]})));
     assert_eq!(checker.errors().len(), 0);
     assert!(checker.ledger().has_id("a"));
 }
@@ -33,7 +30,7 @@ fn an_open_call_is_an_error_until_it_is_answered() {
 fn a_new_head_is_checked_and_the_history_kept() {
     let mut checker = calling();
     let tool = json!({"name": "a.b", "input_schema": {"type": "object"}});
-    checker.set_head(parse(json!({"model": "claude-opus-5-5", "max_tokens": 9, "tools": [tool]})));
+    checker.set_head(parse(&json!({"model": "claude-opus-5-5", "max_tokens": 9, "tools": [tool]})));
     assert_eq!(rules(&checker), ["bad-tool-name", "missing-tool-result"]);
     assert_eq!(checker.head_errors()[0].api_location(), Some("tools.0.custom.name"));
 }

@@ -2,3 +2,4 @@
 
 mod checker;
 mod schema;
+mod support;

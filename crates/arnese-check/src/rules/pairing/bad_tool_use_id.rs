@@ -17,7 +17,7 @@ pub(super) static RULE: Rule = Rule {
     ..Rule::ERROR
 };
 
-fn check(_: &Context<'_>, call: &Item<'_>, report: &mut Report<'_>) {
+fn check(context: &Context<'_>, call: &Item<'_>, report: &mut Report<'_>) {
     let Some(node) = call.id.filter(|id| id.kind() == Kind::String) else { return };
     let (id, by_server) = (call.id(), call.tag == "server_tool_use");
     let free_part = match by_server {
@@ -27,7 +27,10 @@ fn check(_: &Context<'_>, call: &Item<'_>, report: &mut Report<'_>) {
     if free_part.is_none_or(|part| part.is_empty() || !part.bytes().all(is_name_byte)) {
         let message =
             format!("the call to `{}` has the id `{id}`, which is not allowed", call.name());
-        let finding = report.add(&RULE, node, message).planned(Safety::Safe);
+        let finding = report
+            .add(&RULE, node, message)
+            .certain_if(context.request.is_for_claude())
+            .planned(Safety::Safe);
         if by_server {
             finding.worded(SERVER);
         }

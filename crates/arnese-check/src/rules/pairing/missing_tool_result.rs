@@ -26,7 +26,7 @@ const NOT_RECORDED: &str = "No result was recorded for this call. Whether it ran
 const LISTED_IDS: usize = 64;
 
 fn check(context: &Context<'_>, next: Option<Role>, report: &mut Report<'_>) {
-    if next == Some(Role::User) {
+    if next == Some(Role::User) || context.ledger.open_calls().next().is_none() {
         return;
     }
     let ids: Vec<_> = context.ledger.open_calls().map(Call::id).take(LISTED_IDS).collect();
@@ -42,8 +42,9 @@ fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
     let index = planner.block_of(finding)?;
     let call = planner.items[index].clone();
     let id = call.id();
-    if let Some(stray) = planner.take_stray(index).map(|stray| stray.node) {
-        let edits = [Edit::remove(stray), planner.add_result(index, stray.raw().to_owned())?];
+    if let Some(stray) = planner.take_stray(index) {
+        let added = planner.add_result(index, planner.items[stray].node.raw().to_owned())?;
+        let edits = [added, planner.remove_result(stray)];
         return Some(Fix::new(format!("moved the result of `{id}` to its call"), edits));
     }
     let result = Object::tagged("tool_result")

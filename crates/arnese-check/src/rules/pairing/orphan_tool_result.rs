@@ -40,12 +40,12 @@ pub(super) fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> 
     let mut id = result.id();
     if planner.earlier_answer(index).is_some_and(|first| first.node.same_value(result.node)) {
         let summary = format!("dropped an exact copy of the result of `{id}`");
-        return Some(Fix::new(summary, [Edit::remove(result.node)]));
+        return Some(Fix::new(summary, [planner.remove_result(index)]));
     }
     let summary = format!("added a stand-in call for the result of `{id}`");
     let earlier = planner.earlier_call(index).cloned();
     let mut edits = Vec::new();
-    if earlier.is_some() {
+    if earlier.is_some() || id.starts_with("srvtoolu_") {
         id = planner.fresh_id(index).into();
         edits.push(Edit::replace(result.id?, quote(&id)));
     }

@@ -17,11 +17,6 @@ pub(super) static RULE: Rule = Rule {
     ..Rule::ERROR
 };
 
-/// The API names the message that holds the call.
-const AT_CALL: &str = "messages.<index>: `tool_use` ids were found without `tool_result` blocks \
-    immediately after: <ids>. Each `tool_use` block must have a corresponding `tool_result` block in \
-    the next message.";
-
 fn check(context: &Context<'_>, result: &Item<'_>, report: &mut Report<'_>) {
     if let Some(other) = &context.ledger.turn.first_other
         && let Answer::First(_) = result.answer
@@ -29,8 +24,7 @@ fn check(context: &Context<'_>, result: &Item<'_>, report: &mut Report<'_>) {
     {
         report
             .add(&RULE, result.node, format!("the result of {call} comes after {}", other.path()))
-            .worded(AT_CALL)
-            .fill(call.message())
+            .located(&call.place)
             .fill(call.id())
             .planned(Safety::Safe);
     }

@@ -1,5 +1,5 @@
-use crate::rules::is_name_byte;
 use crate::rules::prelude::*;
+use crate::rules::{is_name_byte, to_name};
 
 pub(super) static RULE: Rule = Rule {
     name: "bad-tool-name",
@@ -12,6 +12,7 @@ pub(super) static RULE: Rule = Rule {
     evidence: "A published log of live calls, and public reports.",
     stage: Stage::Shape,
     checks: &[Check::Tool(check)],
+    plan: Some(plan),
     ..Rule::ERROR
 };
 
@@ -25,6 +26,18 @@ fn check(_: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
     {
         let message =
             format!("the tool name `{name}` is not 1 to {LONGEST} letters, digits, `_` and `-`");
-        report.add(&RULE, node, message);
+        report.add(&RULE, node, message).planned(Safety::Unsafe);
     }
+}
+
+fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
+    let names = planner.tool_names();
+    let (node, old) = names.defined_at(finding)?;
+    let new = names.fresh(&to_name(&old));
+    let edits = names
+        .take_mentions(&old)
+        .into_iter()
+        .chain([node])
+        .map(|name| Edit::replace(name, quote(&new)));
+    Some(Fix::new(format!("renamed the tool `{old}` to `{new}`"), edits))
 }

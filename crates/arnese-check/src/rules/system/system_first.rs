@@ -1,0 +1,55 @@
+use crate::rules::prelude::*;
+
+pub(super) static RULE: Rule = Rule {
+    name: "system-first",
+    summary: "`messages` starts with a system message.",
+    cause: "That is where other APIs put the system prompt.",
+    mend: "Put it in the top-level `system` field. `fix` does.",
+    wording: &["<path>: use the top-level 'system' parameter for the initial system prompt; the \
+        directive-only form (content: [] with output_config) is accepted at any position"],
+    fragments: &["The Messages API accepts a top-level `system` parameter, not \"system\" as an \
+        input message role"],
+    evidence: "Recorded refusals.",
+    stage: Stage::SystemPlacement,
+    checks: &[Check::Message(check)],
+    plan: Some(plan),
+    ..Rule::ERROR
+};
+
+fn check(context: &Context<'_>, message: &Entry<'_>, report: &mut Report<'_>) {
+    if super::is_placed(message)
+        && context.ledger.turn.role.is_none()
+        && !super::may_follow(context)
+    {
+        let finding =
+            report.add(&RULE, message.node, "the first system prompt belongs in `system`");
+        if context.request.is_whole() {
+            finding.planned(Safety::Safe);
+        }
+    }
+}
+
+fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
+    let message = planner.message_of(finding)?.clone();
+    let is_plain =
+        message.items().all(|block| block.text.is_some()) && message.node.entries().count() == 2;
+    if !is_plain {
+        return super::move_after_user_turn(planner, finding);
+    }
+    let mut edits = match planner.root.get("system").and_then(|system| Block::all(system).last()) {
+        Some(Block(last)) => {
+            let listed = |block: Item<'_>| {
+                if block.is_bare() { as_text(block.node) } else { block.node.raw().into() }
+            };
+            message.items().map(|block| Edit::after(last, listed(block))).collect()
+        }
+        // Further ones join it in the next pass, so they keep their order.
+        None => vec![planner.is_first(0).then_some(Edit::set(
+            planner.root,
+            "system",
+            message.content?.raw(),
+        ))?],
+    };
+    edits.push(Edit::remove(message.node));
+    Some(Fix::new("moved the first system message to `system`", edits))
+}
