@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arnese_check::{Endpoint, Options, check, first_refused};
-use arnese_wire::{API_VERSION, ApiError, Model, Node};
+use arnese_wire::{ApiError, Model, Node};
 use serde_json::{Value, json};
 
 use crate::compose::{self, Setting, digest};
@@ -13,10 +13,9 @@ use crate::prompt::{Cache, Prompt};
 use crate::recent::{Recent, lock};
 use crate::script::{Break, Source, Trouble};
 use crate::threads::Threads;
-use crate::{Fault, Request, Script, Step, catalogue, improvise};
+use crate::{Fault, Request, Script, Step, catalogue, improvise, wording};
 
 const MAX_ATTEMPT_COUNTS: usize = 200_000;
-const API_VERSIONS: [&str; 3] = [API_VERSION, "2023-06-01", "2023-01-01"];
 
 pub(crate) struct Api {
     script: Option<Script>,
@@ -121,9 +120,8 @@ impl Api {
         if let Some(window) =
             model.and_then(|model| model.window).filter(|window| prompt.tokens() > *window)
         {
-            let message =
-                format!("prompt is too long: {} tokens > {window} maximum", prompt.tokens());
-            return Err(ApiError::new(400, message));
+            let holes = [("<n>", prompt.tokens().to_string()), ("<most>", window.to_string())];
+            return Err(wording::refusal("prompt-too-long", &holes));
         }
         if request.field("max_tokens").and_then(Node::as_number) == Some(0) {
             return self.reply(accepted, &Step::new().stop_reason("max_tokens"), None);
@@ -212,18 +210,8 @@ fn check_headers(request: &Request) -> Result<(), ApiError> {
     if request.credential().is_none() {
         return Err(ApiError::new(401, "x-api-key header is required"));
     }
-    let problem = match request.header("anthropic-version") {
-        Some(version) if API_VERSIONS.contains(&version) => return Ok(()),
-        // A version newer than the mock is no mistake of the client's.
-        Some(version)
-            if version.len() == API_VERSION.len()
-                && version.starts_with("20")
-                && version > API_VERSION =>
-        {
-            return Ok(());
-        }
-        Some(version) => format!("\"{version}\" is not a valid version"),
-        None => "header is required".into(),
-    };
-    Err(ApiError::new(400, format!("anthropic-version: {problem}")))
+    match request.header("anthropic-version") {
+        Some(_) => Ok(()),
+        None => Err(ApiError::new(400, "anthropic-version: header is required")),
+    }
 }

@@ -14,6 +14,15 @@ pub(crate) fn find<'a>(models: &'a Models, id: &str) -> Result<Option<&'a Model>
     }
 }
 
+/// The `thinking.type` of a request that gives none.
+pub(crate) fn unasked_thinking(model: Option<&Model>) -> &'static str {
+    if model.is_some_and(|model| model.thinks_by_default == Some(true)) {
+        "adaptive"
+    } else {
+        "disabled"
+    }
+}
+
 pub(crate) fn one(models: &Models, id: &str) -> Result<Value, ApiError> {
     Ok(describe(id, find(models, id)?))
 }

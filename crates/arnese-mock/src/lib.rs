@@ -27,6 +27,7 @@ mod request;
 mod script;
 mod server;
 mod threads;
+mod wording;
 
 pub use request::Request;
 pub use script::{Call, Fault, Script, ScriptError, Step};

@@ -107,12 +107,6 @@ impl MockBuilder {
         self
     }
 
-    /// Lets a request that breaks the rule `name` pass.
-    pub fn ignore_rule(mut self, name: impl Into<String>) -> Self {
-        self.options.ignore.push(name.into());
-        self
-    }
-
     /// Keeps only the last `count` requests, which may be none.
     pub fn keep_requests(mut self, count: usize) -> Self {
         self.keep = count;

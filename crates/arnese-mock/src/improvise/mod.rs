@@ -9,6 +9,7 @@ use std::collections::{HashMap, HashSet};
 use arnese_wire::{Block, BlockKind, Message, Model, Node, Toolset};
 use serde_json::{Value, json};
 
+use crate::catalogue::unasked_thinking;
 use crate::prompt::references;
 use crate::{Call, Request, Step};
 
@@ -34,12 +35,8 @@ pub(crate) fn step(request: &Request, model: Option<&Model>) -> Step {
     let mode = choice.map(Node::tag).unwrap_or_default();
     let is_forced = matches!(&*mode, "any" | "tool");
     let mut offer = Offer::read(request);
-    let mut step = Step::new();
-    if thinks(request, model) && !is_forced {
-        let display = request.field("thinking").and_then(|thinking| thinking.get_str("display"));
-        let is_shown = display.map_or(!thinks_unasked(model), |display| display != "omitted");
-        step = step.thinking(if is_shown { "Each tool gets one call." } else { "" });
-    }
+    let thought = thinking(request, model).filter(|_| !is_forced);
+    let mut step = thought.into_iter().fold(Step::new(), Step::thinking);
     if !is_forced && mode != "none" {
         step = offer.search(step, request.turn());
     }
@@ -68,12 +65,13 @@ pub(crate) fn step(request: &Request, model: Option<&Model>) -> Step {
     calls.into_iter().fold(step, Step::call_with)
 }
 
-fn thinks(request: &Request, model: Option<&Model>) -> bool {
-    request.field("thinking").map_or(thinks_unasked(model), |thinking| thinking.tag() != "disabled")
-}
-
-fn thinks_unasked(model: Option<&Model>) -> bool {
-    model.and_then(|model| model.thinks_by_default).unwrap_or(false)
+/// The text of the model's thinking, if it thinks. Models that think unasked show none unasked.
+fn thinking(request: &Request, model: Option<&Model>) -> Option<&'static str> {
+    let (asked, unasked) = (request.field("thinking"), unasked_thinking(model));
+    let display = asked.and_then(|thinking| thinking.get_str("display"));
+    let is_shown = display.map_or(unasked == "disabled", |display| display != "omitted");
+    let thinks = asked.map_or(unasked.into(), Node::tag) != "disabled";
+    thinks.then_some(if is_shown { "Each tool gets one call." } else { "" })
 }
 
 fn conclusion(request: &Request, offer: &Offer<'_>) -> String {

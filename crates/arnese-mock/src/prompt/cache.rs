@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use super::digest::{Digest, mix};
 use super::{Prompt, tokens};
 use crate::Request;
+use crate::catalogue::unasked_thinking;
 use crate::compose::digest;
 use crate::recent::{Recent, lock};
 
@@ -113,18 +114,24 @@ impl Cache {
 
 /// For each section, all that its entries depend on apart from the prompt before them.
 fn salts(request: &Request, model: Option<&Model>, prompt: &Prompt) -> [u64; 3] {
-    let setting = |field| Digest::of_setting(request.field(field));
+    let choice = request.field("tool_choice");
+    let choice = choice.filter(|choice| choice.tag() != "auto" || choice.entries().count() > 1);
     let output = |field| request.field("output_config").and_then(|config| config.get(field));
     let id = model.map_or_else(|| request.model(), |model| model.id.as_str().into());
     let is_fast = request.field("speed").is_some_and(|speed| speed.is_str("fast"));
     let thinking = request.field("thinking");
-    let thinking = ["type", "budget_tokens"]
-        .map(|key| Digest::of_setting(thinking.and_then(|thinking| thinking.get(key))));
+    let mode = thinking.map_or_else(|| unasked_thinking(model).into(), Node::tag);
+    let thinking =
+        (mode, Digest::of_setting(thinking.and_then(|thinking| thinking.get("budget_tokens"))));
     let effort = output("effort").and_then(Node::as_str);
     let effort = effort.as_deref().or(model.and_then(|model| model.default_effort.as_deref()));
 
     let tools = digest((request.credential(), id));
     let system =
         digest((tools, is_fast, prompt.has_citations, Digest::of_setting(output("format"))));
-    [tools, system, digest((system, setting("tool_choice"), thinking, effort, prompt.has_image))]
+    [
+        tools,
+        system,
+        digest((system, Digest::of_setting(choice), thinking, effort, prompt.has_image)),
+    ]
 }

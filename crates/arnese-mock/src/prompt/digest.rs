@@ -56,7 +56,7 @@ impl Digest {
             let meaning = match key {
                 _ if is_unset => continue,
                 "cache_control" | "caller" => continue,
-                "type" if value.is_str("text") => continue,
+                "type" if value.is_str("text") || value.is_str("custom") => continue,
                 "citations" | "content" if value.is_empty() => continue,
                 "content" if value.kind() != Kind::Object => {
                     Block::all(value).fold(0, |all, part| mix(all, self.block(part.0)))

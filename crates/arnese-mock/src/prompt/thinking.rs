@@ -5,15 +5,9 @@ use std::cell::LazyCell;
 use arnese_wire::{ApiError, Binding, Block, BlockKind, Message, Model};
 
 use super::signature::{Damaged, Signature};
-use crate::Request;
+use crate::{Request, wording};
 
 pub(crate) const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
-
-const INVALID: &str = "Invalid `signature` in `thinking` block";
-const MODIFIED: &str = "`thinking` or `redacted_thinking` blocks in the latest assistant message \
-    cannot be modified. These blocks must remain as they were in the original response.";
-const BOUND: &str = "The block is bound to a different conversation. Remove the block, or set \
-    `thinking.block_binding.prefix_mismatch_behavior` to \"drop_block\".";
 
 /// What becomes of a block whose prefix has changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,13 +32,13 @@ impl OnMismatch {
 }
 
 pub(super) fn mismatch(request: &Request, message: usize, block: usize) -> ApiError {
-    let mut text = format!("{INVALID}. {BOUND}");
+    let mut error = refusal(message, block, "thinking-prefix-mismatch");
     if !request.betas().any(|beta| beta == BINDING_BETA) {
-        text += &format!(
+        error.message += &format!(
             " That setting requires the `{BINDING_BETA}` value in the `anthropic-beta` header."
         );
     }
-    refusal(message, block, &text)
+    error
 }
 
 /// The mock's own signature on each block of a message, if none was changed or moved.
@@ -55,7 +49,7 @@ pub(super) fn signatures(
     let read = |(place, block): (usize, Block<'_>)| {
         let signature =
             block.0.get_str("signature").map_or(Ok(None), |text| Signature::read(&text));
-        signature.map_err(|Damaged| refusal(index, place, INVALID))
+        signature.map_err(|Damaged| refusal(index, place, "bad-signature"))
     };
     let signatures = message.blocks().enumerate().map(read).collect::<Result<Vec<_>, _>>()?;
     let at = |place: Option<usize>| *signatures.get(place?)?;
@@ -73,13 +67,13 @@ pub(super) fn signatures(
             last.id() == own.id() || last.reply != own.reply && !*may_be_resumed
         });
         if !is_whole_run || is_intruder {
-            return Err(refusal(index, place, MODIFIED));
+            return Err(refusal(index, place, "thinking-modified"));
         }
         last = Some(*own);
     }
     Ok(signatures)
 }
 
-fn refusal(message: usize, block: usize, text: &str) -> ApiError {
-    ApiError::new(400, format!("messages.{message}.content.{block}: {text}"))
+fn refusal(message: usize, block: usize, rule: &str) -> ApiError {
+    wording::refusal(rule, &[("<block>", format!("messages.{message}.content.{block}"))])
 }

@@ -47,8 +47,10 @@ async fn each_request_reads_the_whole_of_the_one_before() {
 
 #[tokio::test]
 async fn a_change_loses_the_cache_from_its_section_on() {
-    let changes: [(Change, u64); 9] = [
+    let changes: [(Change, u64); 11] = [
         (|body| body["max_tokens"] = 99.into(), 3),
+        (|body| body["tool_choice"] = json!({"type": "auto"}), 3),
+        (|body| body["thinking"] = json!({"type": "adaptive"}), 3),
         (|body| body["output_config"] = json!({"effort": "medium"}), 3),
         (|body| body["messages"][0]["content"] = marked(&"p".repeat(4000), "5m"), 3),
         (|body| body["output_config"] = json!({"effort": "low"}), 2),

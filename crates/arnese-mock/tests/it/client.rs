@@ -14,10 +14,21 @@ pub(crate) fn http() -> reqwest::Client {
 }
 
 pub(crate) fn post(mock: &Mock, path: &str, body: impl ToString) -> reqwest::RequestBuilder {
+    post_as(mock, path, body, API_VERSION, "")
+}
+
+pub(crate) fn post_as(
+    mock: &Mock,
+    path: &str,
+    body: impl ToString,
+    version: &str,
+    betas: &str,
+) -> reqwest::RequestBuilder {
     http()
         .post(format!("{}{path}", mock.url()))
         .header("x-api-key", "test")
-        .header("anthropic-version", API_VERSION)
+        .header("anthropic-version", version)
+        .header("anthropic-beta", betas)
         .header("content-type", "application/json")
         .body(body.to_string())
 }
@@ -46,11 +57,7 @@ impl Chat {
     }
 
     pub(crate) async fn send(&self, mock: &Mock) -> reqwest::Response {
-        let mut request = post(mock, "/v1/messages", &self.body);
-        if !self.betas.is_empty() {
-            request = request.header("anthropic-beta", self.betas);
-        }
-        request.send().await.unwrap()
+        post_as(mock, "/v1/messages", &self.body, API_VERSION, self.betas).send().await.unwrap()
     }
 
     pub(crate) async fn reply(&self, mock: &Mock) -> Value {

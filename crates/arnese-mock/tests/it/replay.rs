@@ -2,7 +2,7 @@ use arnese_mock::{Mock, Script};
 use arnese_wire::Exchange;
 use serde_json::{Value, json};
 
-use crate::client::{Chat, post};
+use crate::client::{Chat, post_as};
 use crate::threads::{continuing, create};
 
 fn line(chat: &Chat, status: u16, response: &Value) -> String {
@@ -67,11 +67,8 @@ async fn corpus_replies_replay_byte_for_byte() {
         });
         let mock = Mock::start(Script::replay(exchanges)).await.unwrap();
         for one in sound() {
-            let headers =
-                [("anthropic-version", "2023-06-01"), ("anthropic-beta", &one.betas.join(","))];
-            let headers =
-                headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
-            let request = post(&mock, "/v1/messages", &one.request).headers(headers.collect());
+            let request =
+                post_as(&mock, "/v1/messages", &one.request, "2023-06-01", &one.betas.join(","));
             let body = request.send().await.unwrap().text().await.unwrap();
             replayed += 1;
             if body != one.response {
@@ -79,5 +76,6 @@ async fn corpus_replies_replay_byte_for_byte() {
             }
         }
     }
+    println!("{replayed} replayed");
     assert!(replayed > 900 && refused.is_empty(), "of {replayed}: {refused:#?}");
 }
