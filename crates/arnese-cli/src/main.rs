@@ -5,6 +5,7 @@ mod mock;
 mod models;
 mod proxy;
 mod run;
+mod show;
 mod signals;
 mod terminal;
 mod text;
@@ -27,6 +28,8 @@ enum Command {
     Run(run::Args),
     /// Go on with a run from its journal
     Resume(run::ResumeArgs),
+    /// Print a journal as a transcript, or write it as a web page
+    Show(show::Args),
     /// Serve a stand-in for the Messages API that refuses what the real one refuses
     Mock(mock::Args),
     /// Mend requests on their way to the API, for a client in any language
@@ -62,6 +65,7 @@ fn dispatch(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Run(args) => run::run(args),
         Command::Resume(args) => run::resume(args),
+        Command::Show(args) => show::run(args),
         Command::Mock(args) => mock::run(args),
         Command::Proxy(args) => proxy::run(args),
     }

@@ -60,14 +60,25 @@ pub(crate) fn json(value: &impl serde::Serialize) -> serde_json::Result<String> 
 
 /// Turns, tokens, cache hits and cost in one line.
 pub(crate) fn totals(turns: u32, usage: &Usage) -> String {
+    let plural = if turns == 1 { "" } else { "s" };
+    format!("{turns} turn{plural} · {}", spending(usage))
+}
+
+/// Tokens, cache hits and cost in one line.
+pub(crate) fn spending(usage: &Usage) -> String {
     let (prompt, cached, output) =
         (usage.prompt_tokens(), usage.cache_read_tokens, usage.output_tokens);
-    let share = 100.0 * cached as f64 / prompt.max(1) as f64;
-    let cost = usage.cost_usd.map_or("cost unknown".to_owned(), |usd| format!("${usd:.4}"));
-    let plural = if turns == 1 { "" } else { "s" };
-    format!(
-        "{turns} turn{plural} · {prompt} tokens in, {cached} from the cache ({share:.0}%) · {output} out · {cost}"
-    )
+    let share = cache_share(usage);
+    let cost = usage.cost_usd.map_or("cost unknown".to_owned(), dollars);
+    format!("{prompt} tokens in, {cached} from the cache ({share}) · {output} out · {cost}")
+}
+
+pub(crate) fn cache_share(usage: &Usage) -> String {
+    format!("{:.0}%", 100.0 * usage.cache_read_tokens as f64 / usage.prompt_tokens().max(1) as f64)
+}
+
+pub(crate) fn dollars(usd: f64) -> String {
+    format!("${usd:.4}")
 }
 
 /// Writes a line of progress on standard error.

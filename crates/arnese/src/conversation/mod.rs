@@ -83,7 +83,7 @@ impl Conversation {
     pub fn messages(
         &self,
     ) -> impl DoubleEndedIterator<Item = Message<'_>> + ExactSizeIterator + Clone {
-        self.state.messages.iter().map(|message| Message(message.root()))
+        self.state.messages()
     }
 
     /// The text of the model's last turn, if the conversation ends with one.

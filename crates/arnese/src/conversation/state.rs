@@ -1,6 +1,6 @@
 //! All that a conversation holds, which is also its stored form.
 
-use arnese_wire::{Block, Json, Usage};
+use arnese_wire::{Block, Json, Message, Usage};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -33,6 +33,30 @@ pub struct Snapshot {
     /// The calls that may or may not have taken effect.
     pub(super) unknown_outcomes: Vec<Json>,
     pub(super) usage: Usage,
+}
+
+impl Snapshot {
+    /// The system prompt, as a list of blocks.
+    pub fn system(&self) -> Option<&Json> {
+        self.system.as_ref()
+    }
+
+    /// The messages that have been sent or received.
+    pub fn messages(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = Message<'_>> + ExactSizeIterator + Clone {
+        self.messages.iter().map(|message| Message(message.root()))
+    }
+
+    /// The results that wait to enter the messages.
+    pub fn unsent_results(&self) -> impl Iterator<Item = Block<'_>> {
+        self.calls.iter().filter_map(|call| Some(Block(call.result.as_ref()?.root())))
+    }
+
+    /// What else waits for the next user turn.
+    pub fn queued(&self) -> &[Queued] {
+        &self.queued
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
