@@ -4,7 +4,7 @@ mod example;
 mod pattern;
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use arnese_wire::{Block, BlockKind, Message, Model, Node, Toolset};
 use serde_json::{Value, json};
@@ -28,6 +28,8 @@ struct Offer<'a> {
     called: HashSet<Name<'a>>,
     /// The ids of the calls whose last result says `running`.
     running: HashSet<Name<'a>>,
+    /// The API's own calls that have no result yet, by id.
+    unresolved: BTreeMap<Name<'a>, Block<'a>>,
 }
 
 pub(crate) fn step(request: &Request, model: Option<&Model>) -> Step {
@@ -36,7 +38,8 @@ pub(crate) fn step(request: &Request, model: Option<&Model>) -> Step {
     let is_forced = matches!(&*mode, "any" | "tool");
     let mut offer = Offer::read(request);
     let thought = thinking(request, model).filter(|_| !is_forced);
-    let mut step = thought.into_iter().fold(Step::new(), Step::thinking);
+    let owed = offer.unresolved.values().copied().map(unavailable).fold(Step::new(), Step::block);
+    let mut step = thought.into_iter().fold(owed, Step::thinking);
     if !is_forced && mode != "none" {
         step = offer.search(step, request.turn());
     }
@@ -100,8 +103,13 @@ impl<'a> Offer<'a> {
     fn note(&mut self, block: Block<'a>) {
         self.shown.extend(references(block).filter_map(Node::as_str).map(|name| (name, true)));
         match block.kind() {
-            BlockKind::Call | BlockKind::ServerCall => {
-                self.called.extend(block.toolset_name().or(block.name()));
+            BlockKind::Call => self.called.extend(block.toolset_name().or(block.name())),
+            BlockKind::ServerCall => {
+                self.called.extend(block.name());
+                self.unresolved.insert(block.call_id().unwrap_or_default(), block);
+            }
+            BlockKind::ServerResult => {
+                self.unresolved.remove(&block.call_id().unwrap_or_default());
             }
             BlockKind::Result => {
                 let id = block.call_id().unwrap_or_default();
@@ -158,6 +166,17 @@ impl<'a> Offer<'a> {
             json!({"type": "tool_search_tool_result", "tool_use_id": id, "content": content}),
         )
     }
+}
+
+/// The result that the API owes for a call of its own, which the mock can't run.
+fn unavailable(call: Block<'_>) -> Value {
+    let (id, name) = (call.call_id(), call.name().unwrap_or_default());
+    if call.0.tag() == "mcp_tool_use" {
+        return json!({"type": "mcp_tool_result", "tool_use_id": id, "is_error": true, "content": "Unavailable."});
+    }
+    let family = if name.starts_with("tool_search_tool") { "tool_search" } else { &name };
+    let error = json!({"type": format!("{family}_tool_result_error"), "error_code": "unavailable"});
+    json!({"type": format!("{family}_tool_result"), "tool_use_id": id, "content": error})
 }
 
 fn named(tool: Node<'_>) -> Option<(Name<'_>, Node<'_>)> {

@@ -75,6 +75,18 @@ async fn a_deferred_tool_is_called_once_it_is_found() {
 }
 
 #[tokio::test]
+async fn resolves_the_server_call_of_a_paused_turn() {
+    let mock = mock().await;
+    let search = json!({"type": "web_search_20250305", "name": "web_search"});
+    let mut chat = Chat::new("Hi").with("tools", [search]);
+    let call =
+        json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}});
+    chat.push("assistant", [call]);
+    assert_eq!(chat.turn(&mock, "More").await["content"][0]["type"], "web_search_tool_result");
+    chat.reply(&mock).await;
+}
+
+#[tokio::test]
 async fn follows_tool_changes() {
     let mock = mock().await;
     let mut chat =
