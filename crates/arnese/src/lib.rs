@@ -32,6 +32,7 @@ mod run;
 mod schema;
 mod settings;
 mod tool;
+pub mod trace;
 
 pub use agent::{Agent, AgentBuilder, BuildError};
 /// Turns a function into a tool, to pass to [`AgentBuilder::tool`].

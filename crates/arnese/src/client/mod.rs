@@ -16,6 +16,7 @@ use arnese_wire::{Json, MAX_REQUEST_BYTES, Reply};
 use bytes::{Bytes, BytesMut};
 use futures_util::StreamExt;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tracing::Instrument;
 
 pub use self::http::Http;
 pub use builder::ClientBuilder;
@@ -23,6 +24,7 @@ pub use error::ClientError;
 pub use request::Request;
 pub use transport::{BoxError, Chunks, Endpoint, Transport};
 
+use crate::trace::Chat;
 use crate::{Conversation, InvalidRequest, Settings};
 use retry::Failure;
 
@@ -90,6 +92,21 @@ impl Client {
         request: &Request,
         mut listen: impl FnMut(Update<'_>) + Send,
     ) -> Result<Reply, ClientError> {
+        let mut chat = Chat::new(self.provider(), request);
+        let span = chat.span.clone();
+        let attempts = self.stream_with_retries(request, |update| {
+            chat.note(&update);
+            listen(update);
+        });
+        let outcome = attempts.instrument(span).await;
+        chat.end(outcome)
+    }
+
+    async fn stream_with_retries(
+        &self,
+        request: &Request,
+        mut listen: impl FnMut(Update<'_>) + Send,
+    ) -> Result<Reply, ClientError> {
         let request = request.clone().with_parameter("stream", Some("true"));
         let mut retries = 0..self.max_retries;
         loop {
@@ -109,8 +126,9 @@ impl Client {
     /// Asks for a reply in one piece. Prefer [`stream`](Self::stream) for long ones: networks drop
     /// connections that stay silent.
     pub async fn send(&self, request: &Request) -> Result<Reply, ClientError> {
-        let body = self.fetch(Endpoint::Messages, request).await?;
-        Reply::parse(body).map_err(ClientError::unreadable)
+        let chat = Chat::new(self.provider(), request);
+        let body = self.fetch(Endpoint::Messages, request).instrument(chat.span.clone()).await;
+        chat.end(body.and_then(|body| Reply::parse(body).map_err(ClientError::unreadable)))
     }
 
     /// The API's estimate of a request's prompt tokens.
@@ -119,6 +137,10 @@ impl Client {
         let count = Json::parse(body).map_err(ClientError::unreadable)?;
         let tokens = count.root().get("input_tokens").and_then(|tokens| tokens.as_number());
         tokens.ok_or_else(|| ClientError::unreadable("it has no `input_tokens`"))
+    }
+
+    pub(crate) fn provider(&self) -> &'static str {
+        self.transport.provider()
     }
 
     pub(crate) fn betas(&self) -> &[String] {

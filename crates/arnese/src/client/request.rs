@@ -51,6 +51,26 @@ impl Request {
         self.parameters.root()
     }
 
+    /// An object of the `system` and `tools` fields.
+    pub fn prefix(&self) -> Json {
+        let fields = String::from_utf8_lossy(self.prefix.get(1..).unwrap_or_default());
+        raw::json(format!("{{{fields}}}"))
+    }
+
+    /// The JSON text of each message.
+    pub fn messages(&self) -> &[Bytes] {
+        &self.messages
+    }
+
+    /// This request with one message replaced, unchecked: for a transport that must respell it.
+    #[must_use]
+    pub fn with_message(mut self, index: usize, json: String) -> Self {
+        if let Some(message) = Arc::make_mut(&mut self.messages).get_mut(index) {
+            *message = json.into();
+        }
+        self
+    }
+
     /// This request with a parameter set to some JSON text, or with `None` left out.
     #[must_use]
     pub fn with_parameter(self, key: &str, json: Option<&str>) -> Self {

@@ -42,4 +42,9 @@ pub trait Transport: Send + Sync + 'static {
         endpoint: Endpoint,
         request: &'a Request,
     ) -> BoxFuture<'a, Result<http::Response<Chunks>, ClientError>>;
+
+    /// Who serves the model, as traces name it in `gen_ai.provider.name`.
+    fn provider(&self) -> &'static str {
+        "anthropic"
+    }
 }

@@ -16,6 +16,7 @@ use super::{Cause, Decision, Event, Handle, Pending, request};
 use crate::conversation::{Change, Span};
 use crate::journal::Writer;
 use crate::machine::{Attempt, Command, Ending, Input, Machine, Shortfall, Steps, Turn};
+use crate::trace::ToolCall;
 use crate::{Agent, Call, ClientError, Conversation, InvalidRequest, Output, Why};
 
 pub(super) enum Signal {
@@ -260,8 +261,9 @@ impl<'a> Driver<'a> {
         self.serial += 1;
         let (serial, start) = (self.serial, SystemTime::now());
         self.running.insert(id, Running { serial, abort: Some(abort) });
+        let traced = ToolCall::new(&call);
         self.calls.push(Box::pin(async move {
-            let mut output = work.await;
+            let mut output = traced.run(work).await;
             output.shorten(call.output_limit());
             Done { call, serial, output, span: Span::since(start) }
         }));
@@ -330,6 +332,7 @@ impl<'a> Driver<'a> {
 
     fn announce_unrun(&mut self, id: &str, output: &Output) {
         if let Some(call) = self.steps.call(self.conversation, id) {
+            ToolCall::new(&call).skip(output);
             self.announce(&call);
             self.announce_result(&call, output, 0);
         }

@@ -140,7 +140,8 @@ impl Run {
     }
 
     fn spawn(self, stream: Option<mpsc::UnboundedSender<Event>>) -> Task {
-        Task { handle: self.handle(), outcome: tokio::spawn(self.perform(stream)) }
+        let (handle, agent) = (self.handle(), self.agent.clone());
+        Task { handle, outcome: tokio::spawn(crate::trace::run(&agent, self.perform(stream))) }
     }
 }
 

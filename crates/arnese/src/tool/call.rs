@@ -134,10 +134,10 @@ impl Call {
         self,
         work: impl FnOnce(Self) -> T + Send + 'static,
     ) -> Output {
-        let write_turn = self.write_turn.upgrade();
+        let (write_turn, span) = (self.write_turn.upgrade(), tracing::Span::current());
         let thread = tokio::task::spawn_blocking(move || {
             let _held = write_turn;
-            work(self).into_output()
+            span.in_scope(|| work(self).into_output())
         });
         thread.await.unwrap_or_else(|error| match error.try_into_panic() {
             Ok(panic) => std::panic::resume_unwind(panic),

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
+use tracing::Instrument;
 
 use super::{Effect, Runnable, wait};
 use crate::Output;
@@ -54,7 +55,7 @@ impl Execution {
             turn = Some(guard);
         }
 
-        let mut task = AbortOnDrop(tokio::spawn(async move {
+        let work = async move {
             let _held = turn;
             if let Err(reason) = hooks.before_call(&call).await {
                 return Output::error(format!("Not run: {reason}"));
@@ -64,7 +65,8 @@ impl Execution {
             let mut marks = Output::empty().untrusted(policy.untrusted || output.untrusted);
             marks.outcome_unknown = output.outcome_unknown;
             hooks.after_call(&call, output).await.and(marks)
-        }));
+        };
+        let mut task = AbortOnDrop(tokio::spawn(work.in_current_span()));
         let interruption = tokio::select! {
             biased;
             ended = &mut task.0 => match ended.map_err(|error| error.try_into_panic()) {

@@ -62,6 +62,10 @@ impl Tools {
     ///
     /// A call that needs approval gets an error result unless it is [`Call::approved`].
     pub async fn call(&self, call: Call) -> Output {
+        crate::trace::ToolCall::new(&call).run(self.gate_and_run(call)).await
+    }
+
+    async fn gate_and_run(&self, call: Call) -> Output {
         let runnable = match self.admit(call) {
             Ok(runnable) => runnable,
             Err(refusal) => return refusal,
