@@ -20,10 +20,12 @@
 //! # Ok::<(), arnese_wire::json::Error>(())
 //! ```
 
+pub mod cache;
 mod catalogue;
 mod checker;
 mod engine;
 mod excerpt;
+mod explain;
 mod finding;
 mod image;
 mod item;
@@ -39,6 +41,7 @@ mod shape;
 mod tally;
 
 pub use checker::{Checker, check};
+pub use explain::{Explanation, Symptom, explain};
 pub use finding::{Finding, Safety, Severity, first_refused};
 pub use ledger::{Call, Ledger};
 pub use options::{Endpoint, Options};

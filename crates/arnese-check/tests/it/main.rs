@@ -1,5 +1,6 @@
 //! The checker, through its public API.
 
+mod cache;
 mod checker;
 mod schema;
 mod support;

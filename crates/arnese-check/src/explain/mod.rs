@@ -1,0 +1,86 @@
+//! From an error as people paste it, or a symptom as they describe it, to its cause.
+
+mod pasted;
+mod symptoms;
+
+use std::cmp::Reverse;
+
+use self::pasted::{Match, Pasted};
+pub use self::symptoms::Symptom;
+use crate::{Finding, Rule};
+
+/// What a text tells of. It is empty for a text that is not known.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The rules whose refusal it quotes, best match first.
+    pub rules: Vec<&'static Rule>,
+    /// The symptoms that it describes, if it quotes no refusal.
+    pub symptoms: Vec<&'static Symptom>,
+    /// The location that it names, in the API's notation, such as `messages.3.content.0`.
+    pub at: Option<String>,
+}
+
+/// Explains an error, the name of a rule or symptom, or a description of what goes wrong.
+///
+/// The error may be wrapped, quoted, escaped, nested in another or cut short.
+///
+/// ```
+/// let pasted = r#"Error code: 400 - {'error': {'message': 'tools: Tool names must be unique.'}}"#;
+/// assert_eq!(arnese_check::explain(pasted).rules[0].name, "duplicate-tool-name");
+/// ```
+pub fn explain(text: &str) -> Explanation {
+    let name = text.trim().trim_matches(['`', '[', ']']);
+    let mut explanation = Explanation {
+        rules: Rule::named(name).into_iter().collect(),
+        symptoms: Symptom::all().filter(|symptom| symptom.name == name).collect(),
+        at: None,
+    };
+    if explanation.is_empty() {
+        explanation.rules = quoted_rules(text);
+        explanation.at = pasted::location(text);
+    }
+    if explanation.is_empty() {
+        explanation.symptoms = Symptom::described(text);
+    }
+    explanation
+}
+
+impl Explanation {
+    /// Whether nothing was recognised.
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty() && self.symptoms.is_empty()
+    }
+
+    /// Those of a request's `findings` that the text is about, the likeliest first.
+    ///
+    /// Rules that the API words alike are put in the order that the findings bear out.
+    pub fn locate<'a>(&mut self, findings: &'a [Finding]) -> Vec<&'a Finding> {
+        let mut found: Vec<_> =
+            findings.iter().filter(|it| self.rules.contains(&it.rule)).collect();
+        found.sort_by_key(|finding| finding.api_location() != self.at.as_deref());
+        self.rules
+            .sort_by_key(|rule| found.iter().position(|it| it.rule == *rule).unwrap_or(usize::MAX));
+        found
+    }
+}
+
+fn quoted_rules(text: &str) -> Vec<&'static Rule> {
+    let phrases =
+        |rule: &'static Rule| rule.wording.iter().chain(rule.fragments).chain(rule.codes).copied();
+    let pasted = Pasted::read(text, Rule::all().flat_map(phrases));
+    let best_of =
+        |rule| phrases(rule).filter_map(|phrase| pasted.find(phrase)).max_by_key(Match::rank);
+    let mut matches: Vec<_> = Rule::all().filter_map(|rule| Some((rule, best_of(rule)?))).collect();
+    matches.sort_by_key(|(_, found)| Reverse(found.rank()));
+
+    // A weaker match counts only where it accounts for other words than the stronger ones do.
+    let mut kept: Vec<(&Rule, Match)> = Vec::new();
+    for (rule, found) in matches {
+        let is_tie = kept.iter().any(|(_, better)| *better == found);
+        if is_tie || kept.iter().all(|(_, better)| found.adds_to(better)) {
+            kept.push((rule, found));
+        }
+    }
+    kept.into_iter().map(|(rule, _)| rule).collect()
+}
