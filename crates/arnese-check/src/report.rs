@@ -92,6 +92,11 @@ impl<'a> Report<'a> {
         })
     }
 
+    /// Adds the findings of a report that had a scope of its own.
+    pub(crate) fn take_in(&mut self, other: Report<'_>) {
+        self.drafts.extend(other.drafts);
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.drafts.is_empty()
     }

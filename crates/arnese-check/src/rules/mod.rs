@@ -1,12 +1,15 @@
 //! The rules, one to a file, in folders by subject.
 
 mod cache;
+mod definitions;
 mod fields;
 mod media;
 mod messages;
 mod pairing;
 mod parameters;
 mod results;
+mod schemas;
+mod strict;
 mod system;
 mod thinking;
 mod tools;
@@ -28,6 +31,9 @@ pub(crate) static SUBJECTS: &[(&str, &[&Rule])] = &[
     ("Thinking", thinking::RULES),
     ("Parameters", parameters::RULES),
     ("Tool definitions", tools::RULES),
+    ("Schemas", schemas::RULES),
+    ("Strict schemas", strict::RULES),
+    ("Tool design", definitions::RULES),
     ("Cache markers", cache::RULES),
     ("Syntax and fields", fields::RULES),
 ];

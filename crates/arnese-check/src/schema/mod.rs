@@ -16,10 +16,11 @@
 //! ```
 
 mod draft;
+pub(crate) mod examples;
 mod flatten;
 pub(crate) mod keyword;
 mod merge;
-mod refs;
+pub(crate) mod refs;
 pub(crate) mod strict;
 mod upgrade;
 pub(crate) mod validity;

@@ -1,6 +1,6 @@
 use crate::rules::prelude::*;
 
-pub(super) static RULE: Rule = Rule {
+pub(crate) static RULE: Rule = Rule {
     name: "missing-field",
     summary: "An object lacks a field that it must have.",
     cause: "A serialiser left out an empty value, or a block of another format was passed on as \

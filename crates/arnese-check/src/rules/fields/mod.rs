@@ -10,6 +10,8 @@ mod wrong_type;
 use crate::rules::prelude::*;
 use crate::shape::{self, Mismatch, Type};
 
+pub(super) use self::missing_field::RULE as MISSING_FIELD;
+
 pub(super) static RULES: &[&Rule] = &[
     &invalid_json::RULE,
     &bad_header::RULE,

@@ -1,4 +1,5 @@
 use crate::rules::prelude::*;
+use crate::schema::refs::reach;
 
 pub(super) static RULE: Rule = Rule {
     name: "programmatic-conflict",
@@ -20,6 +21,11 @@ fn check_tool(request: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
         report
             .add(&RULE, strict, format!("code may call `{}`, so it cannot be strict", tool.name))
             .unsafe_fix(format!("dropped `strict` from `{}`", tool.name), [Edit::remove(strict)]);
+    }
+    let schema = tool.node.get("input_schema");
+    if let Some(reference) = schema.and_then(|schema| reach(schema).circular.pop()) {
+        let message = format!("code may call `{}`, so its schema cannot be recursive", tool.name);
+        report.add(&RULE, reference, message).worded("<tool>: Circular $ref detected");
     }
 }
 

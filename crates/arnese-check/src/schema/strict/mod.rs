@@ -12,6 +12,7 @@ use super::keyword::{self, DEFINITIONS, fields, has_any, has_type, is_typed, pro
 use super::refs;
 
 pub use convert::to_strict;
+pub(crate) use convert::{convert, lists_its_keys};
 
 /// The most strict tools in a request.
 pub(crate) const MAX_TOOLS: usize = 20;
@@ -72,7 +73,7 @@ pub(crate) fn survey(root: Node<'_>) -> Survey<'_> {
         let reason = format!("`$ref` {} makes the schema recursive", place.raw());
         survey.faults.push(Fault {
             breach: Breach::Recursive,
-            schema: root,
+            schema: place,
             place,
             reason,
             certain: true,
@@ -130,9 +131,9 @@ impl<'a> Survey<'a> {
                     keyword::held(&keyword, value).filter(|(_, inner)| inner.kind() == Kind::Bool)
                 {
                     report(
-                        Breach::Empty,
+                        Breach::Keyword,
                         inner,
-                        format!("`{}` is no schema here", inner.raw()),
+                        format!("`{}` may not stand for a schema", inner.raw()),
                         inner.raw() == "true",
                     );
                 }

@@ -1,0 +1,71 @@
+use std::collections::HashSet;
+
+use super::MOST_FINDINGS;
+use crate::rules::is_name_byte;
+use crate::rules::prelude::*;
+use crate::schema::keyword::properties;
+
+pub(super) static RULE: Rule = Rule {
+    name: "bad-property-key",
+    summary: "A parameter's name is empty, too long, or holds a character that is not allowed.",
+    cause: "Tools made from REST APIs take over names such as `filter[shelf]` and `$top`.",
+    mend: "Use 1 to 64 letters, digits, `_`, `.` and `-`. `fix --unsafe` renames the property; \
+        your program must then map it back.",
+    wording: &["<tool>.input_schema.properties: Property keys should match pattern \
+         '^[a-zA-Z0-9_.-]{1,64}$'"],
+    fragments: &["Property keys should match pattern"],
+    evidence: "Public reports, all of them about the properties of the root.",
+    stage: Stage::Shape,
+    checks: &[Check::Tool(check)],
+    ..Rule::ERROR
+};
+
+const LONGEST: usize = 64;
+
+fn is_allowed(character: char) -> bool {
+    character == '.' || u8::try_from(character).is_ok_and(is_name_byte)
+}
+
+fn check(request: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
+    let Some(schema) = super::input_schema(tool) else { return };
+    let keys = schema.get("properties").into_iter().flat_map(Node::entries);
+    let keys = keys.filter_map(|(key, _)| Some((key, key.as_str()?)));
+    let bad = keys
+        .filter(|(_, name)| !(1..=LONGEST).contains(&name.len()) || !name.chars().all(is_allowed));
+    let mut taken: Option<HashSet<String>> = None;
+    for (key, name) in bad.take(MOST_FINDINGS) {
+        let taken =
+            taken.get_or_insert_with(|| properties(schema).map(|(name, _)| name.into()).collect());
+        let new = fresh_name(&name, taken);
+        let required = schema.get("required").into_iter().flat_map(Node::items);
+        let examples = tool.node.get("input_examples").into_iter().flat_map(Node::items);
+        let mentions = required.chain(examples.flat_map(Node::entries).map(|(key, _)| key));
+        let edits = mentions
+            .filter(|it| it.is_str(&name))
+            .chain([key])
+            .map(|it| Edit::replace(it, quote(&new)));
+        let message = format!(
+            "the parameter `{name}` of `{}` is not 1 to {LONGEST} letters, digits, `_`, `.` and `-`",
+            tool.name
+        );
+        report.add(&RULE, key, message).certain_if(request.is_for_claude()).unsafe_fix(
+            format!("renamed the parameter `{name}` of `{}` to `{new}`", tool.name),
+            edits,
+        );
+    }
+}
+
+fn fresh_name(old: &str, taken: &mut HashSet<String>) -> String {
+    let words: Vec<_> =
+        old.split(|character| !is_allowed(character)).filter(|word| !word.is_empty()).collect();
+    let mut stem = if words.is_empty() { "parameter".into() } else { words.join("_") };
+    stem.truncate(LONGEST - 8);
+    let mut name = stem.clone();
+    for number in 2.. {
+        if taken.insert(name.clone()) {
+            break;
+        }
+        name = format!("{stem}_{number}");
+    }
+    name
+}
