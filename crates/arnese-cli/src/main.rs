@@ -1,6 +1,8 @@
 //! The `arnese` command.
 
 mod config;
+mod input;
+mod lint;
 mod mock;
 mod models;
 mod proxy;
@@ -30,6 +32,14 @@ enum Command {
     Resume(run::ResumeArgs),
     /// Print a journal as a transcript, or write it as a web page
     Show(show::Args),
+    /// Find what the API would refuse in saved requests
+    Check(lint::check::Args),
+    /// Print a request with its faults mended
+    Fix(lint::fix::Args),
+    /// Give the cause and the mend for an error, a rule or a symptom
+    Explain(lint::explain::Args),
+    /// Name the change that loses the prompt cache between successive requests
+    Cache(lint::cache::Args),
     /// Serve a stand-in for the Messages API that refuses what the real one refuses
     Mock(mock::Args),
     /// Mend requests on their way to the API, for a client in any language
@@ -66,6 +76,10 @@ fn dispatch(command: Command) -> anyhow::Result<Status> {
         Command::Run(args) => run::run(args),
         Command::Resume(args) => run::resume(args),
         Command::Show(args) => show::run(args),
+        Command::Check(args) => lint::check::run(args),
+        Command::Fix(args) => lint::fix::run(args),
+        Command::Explain(args) => lint::explain::run(args),
+        Command::Cache(args) => lint::cache::run(args),
         Command::Mock(args) => mock::run(args),
         Command::Proxy(args) => proxy::run(args),
     }

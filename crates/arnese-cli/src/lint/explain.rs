@@ -1,0 +1,157 @@
+//! `arnese explain`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use arnese_check::{Explanation, Finding, Rule, check, explain};
+use arnese_wire::json::{Object, array, quote};
+
+use super::diagnostic::{BOLD, Page, Printer, wrapped};
+use super::{Format, default_options, finding_json, or_null, styled_stdout, suggestion};
+use crate::Status;
+use crate::input::{Input, Saved};
+
+const CAPTURE: &str = "\
+To capture the request and have it mended on the way, run your program through the proxy:
+
+    arnese proxy --record requests.jsonl -- YOUR_COMMAND
+
+Then see what was sent:
+
+    arnese check requests.jsonl";
+
+const CAPTURE_FOR_CACHE: &str = "    arnese cache requests.jsonl";
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  arnese explain 'API Error: 400 messages.3: tool_use ids were found without tool_result blocks'
+  arnese explain --request request.json < error.txt
+  arnese explain missing-tool-result
+  arnese explain 'no parallel calls'")]
+pub(crate) struct Args {
+    /// An error as you have it, a rule's name, or what goes wrong [default: standard input]
+    text: Vec<String>,
+    /// The request that was refused, to show the place in it
+    #[arg(long, value_name = "FILE")]
+    request: Option<PathBuf>,
+    /// How to print the explanation
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
+    let mut text = args.text.join(" ");
+    if args.text.is_empty() || text == "-" {
+        let stdin = Path::new("-");
+        ensure!(
+            args.request.as_deref() != Some(stdin),
+            "only one of the error and the request can be piped in"
+        );
+        text = Input::read(stdin)?.text.to_string();
+    }
+    let mut explanation = explain(&text);
+    let input = args.request.as_deref().map(Input::read).transpose()?;
+    let place = input.as_ref().map(|input| locate(&mut explanation, input)).transpose()?.flatten();
+
+    if args.format == Format::Json {
+        writeln!(io::stdout(), "{}", to_json(&explanation, place.as_ref()))?;
+    } else {
+        let mut out = styled_stdout();
+        if let (Some(input), Some((saved, findings))) = (&input, &place) {
+            let (mut printer, mut page) = (Printer::default(), Page::new(&input.name, &input.text));
+            findings
+                .iter()
+                .try_for_each(|finding| printer.print(&mut out, &mut page, saved, finding))?;
+        }
+        write_entries(&mut out, &explanation, text.trim())?;
+        match (&input, &place) {
+            (Some(_), Some((_, findings))) if findings.iter().any(|it| it.fix.is_some()) => {
+                writeln!(out, "`arnese fix` prints the mended request.")?;
+            }
+            (Some(_), Some(_)) => {}
+            (Some(_), None) => writeln!(
+                out,
+                "The request doesn't show this. It may not be the one that was sent.\n\n{CAPTURE}"
+            )?,
+            (None, _) if Rule::named(text.trim()).is_some() => {}
+            (None, _) if explanation.symptoms.iter().any(|it| it.name.contains("cache")) => {
+                writeln!(out, "{CAPTURE}\n{CAPTURE_FOR_CACHE}")?;
+            }
+            (None, _) => writeln!(out, "{CAPTURE}")?,
+        }
+        out.flush()?;
+    }
+    Ok(if explanation.is_empty() { Status::Unfinished } else { Status::Done })
+}
+
+/// The last request in `input` that has the fault, and its findings of that fault.
+fn locate(
+    explanation: &mut Explanation,
+    input: &Input,
+) -> anyhow::Result<Option<(Saved, Vec<Finding>)>> {
+    let options = default_options()?;
+    let mut last = None;
+    for saved in input.requests() {
+        let saved = saved?;
+        let findings = check(&saved.body, &saved.options(&options));
+        let found: Vec<_> = explanation.locate(&findings).into_iter().cloned().collect();
+        if !found.is_empty() {
+            last = Some((saved, found));
+        }
+    }
+    Ok(last)
+}
+
+fn write_entries(out: &mut impl Write, explanation: &Explanation, text: &str) -> io::Result<()> {
+    if explanation.is_empty() {
+        let near = if text.len() < 64 { suggestion(text) } else { String::new() };
+        let end = if near.is_empty() { "." } else { &near };
+        return writeln!(out, "This is no refusal, rule or symptom that arnese knows{end}\n");
+    }
+    let mut entry = |name: &str, summary: &str, parts: &[(&str, &str)]| {
+        writeln!(out, "{BOLD}{name}{BOLD:#}: {}\n", wrapped(summary, name.len() + 2))?;
+        for (title, text) in parts.iter().filter(|(_, text)| !text.is_empty()) {
+            writeln!(out, "  {BOLD}{title:<10}{BOLD:#}{}", wrapped(text, 12))?;
+        }
+        writeln!(out)
+    };
+    for rule in &explanation.rules {
+        let mut parts = vec![("Cause", rule.cause), ("Mend", rule.mend)];
+        if rule.name == text {
+            parts.push(("Severity", rule.severity.as_str()));
+            parts.extend(rule.wording.iter().map(|wording| ("API says", *wording)));
+            parts.push(("Evidence", rule.evidence));
+        } else {
+            parts.push(("Place", explanation.at.as_deref().unwrap_or_default()));
+        }
+        if !rule.offline {
+            parts.push((
+                "Note",
+                "One request alone can't show this, so `arnese check` won't find it.",
+            ));
+        }
+        entry(rule.name, rule.summary, &parts)?;
+    }
+    let mut symptoms = explanation.symptoms.iter();
+    symptoms
+        .try_for_each(|it| entry(it.name, it.summary, &[("Cause", it.cause), ("Mend", it.mend)]))
+}
+
+fn to_json(explanation: &Explanation, place: Option<&(Saved, Vec<Finding>)>) -> String {
+    let Explanation { rules, symptoms, at, .. } = explanation;
+    let of_rule = rules.first().map(|it| [it.summary, it.cause, it.mend]);
+    let best = of_rule.or(symptoms.first().map(|it| [it.summary, it.cause, it.mend]));
+    let findings =
+        place.iter().flat_map(|(saved, all)| all.iter().map(|it| finding_json(saved, it)));
+    let found_at = place.and_then(|(saved, all)| Some(saved.path(all.first()?)));
+    Object::new()
+        .raw("rules", array(rules.iter().map(|rule| quote(rule.name))))
+        .raw("symptoms", array(symptoms.iter().map(|symptom| quote(symptom.name))))
+        .raw("summary", or_null(best.map(|best| best[0])))
+        .raw("cause", or_null(best.map(|best| best[1])))
+        .raw("mend", or_null(best.map(|best| best[2])))
+        .raw("at", or_null(found_at.as_deref().or(at.as_deref())))
+        .raw("findings", array(findings))
+        .finish()
+}
