@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic")]
 
 mod cache;
+mod cases;
 mod client;
 mod faults;
 mod refusals;
