@@ -122,6 +122,11 @@ impl Rule {
         crate::rules::SUBJECTS.iter().flat_map(|(_, rules)| rules.iter().copied())
     }
 
+    /// The title of each subject, and its rules.
+    pub fn by_subject() -> impl Iterator<Item = (&'static str, &'static [&'static Self])> {
+        crate::rules::SUBJECTS.iter().copied()
+    }
+
     /// The rule of this name.
     pub fn named(name: &str) -> Option<&'static Self> {
         Self::all().find(|rule| rule.name == name)

@@ -1,6 +1,12 @@
 //! The checker, through its public API.
 
 mod cache;
+mod cases;
 mod checker;
+mod corpus;
+mod damage;
+mod properties;
+mod reference;
+mod rules;
 mod schema;
 mod support;

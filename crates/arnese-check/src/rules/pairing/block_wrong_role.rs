@@ -57,8 +57,11 @@ pub(super) fn split(
             Object::new().str("role", run[0].0.as_str()).raw("content", content).finish(),
         )
     });
-    Some(Fix::new(
-        "split a message by the roles of its blocks",
-        runs.chain([Edit::remove(message.node)]),
-    ))
+    // A call at the end must not join the reply that a later request adds, so the turn is closed.
+    let ends_in_call = own == Role::User && message.items().last()?.kind == BlockKind::Call;
+    let rest = match ends_in_call && planner.mode == crate::Mode::Proxy {
+        true => Edit::replace(message.node, r#"{"role":"user","content":[]}"#),
+        false => Edit::remove(message.node),
+    };
+    Some(Fix::new("split a message by the roles of its blocks", runs.chain([rest])))
 }

@@ -1,0 +1,119 @@
+//! Times checking and mending beside parsing into a `serde_json::Value`, and prints Markdown.
+//! Each file named as an argument is timed too.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use arnese_check::{Checker, Mode, Options, check, fix};
+use arnese_wire::Json;
+use serde_json::{Value, json};
+
+fn main() -> Result<()> {
+    println!("| Request | KB | `Value` | Parse and check, errors only | With warnings and advice |");
+    println!("|---|--:|--:|--:|--:|");
+    for (name, turns, bytes) in [("8 KB results", 57, 8192), ("1 KB results", 370, 1024), ("60-byte results", 1350, 60)] {
+        beside_serde(name, request(20, turns, bytes, false).to_string())?;
+    }
+    for path in std::env::args().skip(1) {
+        beside_serde(&path, std::fs::read_to_string(&path)?)?;
+    }
+    println!("\n| Work | 1,000 | 10,000 | Ratio |\n|---|--:|--:|--:|");
+    scaling("check, by turns", |n| request(1, n, 200, false), false)?;
+    scaling("check, by tools", |n| request(n, 1, 200, false), false)?;
+    scaling("fix, a fault in each turn", |n| request(1, n, 200, true), true)?;
+    scaling("fix, each tool listed twice", |n| request(n, 1, 200, true), true)?;
+    scaling("fix, unanswered calls in one turn", batch, true)?;
+    incremental()
+}
+
+fn beside_serde(name: &str, text: String) -> Result<()> {
+    let bytes = Json::parse(text.clone())?.as_bytes().clone();
+    let serde = least(|| serde_json::from_slice::<Value>(&bytes));
+    let ours = [Options::errors_only(), Options::default()].map(|options| {
+        let time = least(|| Json::parse(bytes.clone()).map(|json| check(&json, &options)));
+        format!("{time:.0?} ({:.2}x)", time.div_duration_f64(serde))
+    });
+    println!("| {name} | {} | {serde:.0?} | {} |", text.len() / 1000, ours.join(" | "));
+    Ok(())
+}
+
+fn scaling(name: &str, request: impl Fn(usize) -> Value, mend: bool) -> Result<()> {
+    let options = Options::default();
+    let time = |count| -> Result<_> {
+        let json = Json::parse(request(count).to_string())?;
+        Ok(if mend { least(|| fix(&json, &options, Mode::Safe)) } else { least(|| check(&json, &options)) })
+    };
+    let (small, large) = (time(1000)?, time(10_000)?);
+    println!("| {name} | {small:.1?} | {large:.1?} | {:.1} |", large.div_duration_f64(small));
+    Ok(())
+}
+
+fn incremental() -> Result<()> {
+    let mut head = request(20, 500, 8192, false);
+    let messages = head.as_object_mut().and_then(|head| head.remove("messages")).unwrap_or_default();
+    let messages = messages.as_array().into_iter().flatten().map(|message| Json::parse(message.to_string()));
+    let messages = messages.collect::<Result<Vec<_>, _>>()?;
+    let checker = Checker::new(Json::parse(head.to_string())?, Options::default());
+    let run = least(|| {
+        let mut checker = checker.clone();
+        for turn in messages[1..].chunks(2) {
+            turn.iter().for_each(|message| checker.push(message));
+            black_box(checker.errors());
+        }
+    });
+    println!("\n`Checker`, a turn (a call, its 8 KB result, then `errors`): {:.1?}", run / 500);
+    println!("`Checker`, a clone: {:.0?}", least(|| (0..1000).for_each(|_| drop(black_box(checker.clone())))) / 1000);
+    Ok(())
+}
+
+/// The least time of many runs, which other work on the machine disturbs least.
+fn least<T>(mut work: impl FnMut() -> T) -> Duration {
+    let begun = Instant::now();
+    let times = (0..).map_while(|run| {
+        let start = Instant::now();
+        (run < 5 || begun.elapsed() < Duration::from_millis(250)).then(|| {
+            black_box(work());
+            start.elapsed()
+        })
+    });
+    times.min().unwrap_or_default()
+}
+
+fn request(tools: usize, turns: usize, result_bytes: usize, damaged: bool) -> Value {
+    let tool = |n: usize| {
+        let path = json!({"type": "string", "description": "The path, from the root of the project."});
+        let schema = json!({"type": "object", "properties": {"path": path}, "required": ["path"]});
+        let description = format!("Reads a file of project {n}. Use it before an edit. It gives the text, and changes nothing.");
+        json!({"name": format!("project{n}_read"), "description": description, "input_schema": schema})
+    };
+    let mut messages = vec![json!({"role": "user", "content": "Find the fault."})];
+    for turn in 0..turns {
+        let lines = (0..).flat_map(|line| format!("{line}: let name = \"item {turn}\"; // a line of source\n").into_bytes());
+        let output: String = lines.take(result_bytes).map(char::from).collect();
+        let text = json!({"type": "text", "text": if damaged && turn % 4 == 0 { "" } else { "I will read the next file." }});
+        let result = json!({"type": "tool_result", "tool_use_id": id(turn), "content": output});
+        messages.push(json!({"role": "assistant", "content": [text, call(turn)]}));
+        let content = match turn % 4 {
+            1 if damaged => json!("Stop."),
+            2 if damaged => json!([text, result]),
+            3 if damaged => json!([result, result]),
+            _ => json!([result]),
+        };
+        messages.push(json!({"role": "user", "content": content}));
+    }
+    let tools: Vec<_> = (0..tools).flat_map(|n| vec![tool(n); 1 + usize::from(damaged)]).collect();
+    json!({"model": "claude-opus-5-5", "max_tokens": 4096, "tools": tools, "messages": messages})
+}
+
+fn batch(calls: usize) -> Value {
+    json!([{"role": "assistant", "content": Vec::from_iter((0..calls).map(call))}])
+}
+
+fn call(turn: usize) -> Value {
+    json!({"type": "tool_use", "id": id(turn), "name": "project0_read", "input": {"path": format!("src/{turn}.rs")}})
+}
+
+fn id(turn: usize) -> String {
+    format!("toolu_{turn:024}")
+}
