@@ -76,6 +76,10 @@ impl FileStore {
 }
 
 impl Store for FileStore {
+    fn path(&self) -> Option<&Path> {
+        Some(&self.path)
+    }
+
     fn read(&self) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
         Box::pin(self.on_thread(|open| {
             let (lines, end) = read_lines(&open.file)?;

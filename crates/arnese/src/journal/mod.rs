@@ -55,6 +55,10 @@ impl Journal {
         Ok(conversation)
     }
 
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.0.path()
+    }
+
     /// Folds the records into `conversation`, whose later changes the writer adds.
     pub(crate) async fn resume(
         &self,

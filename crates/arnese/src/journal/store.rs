@@ -7,6 +7,11 @@ use tokio::sync::Mutex;
 
 /// A list of lines that only grows.
 pub trait Store: Send + Sync + 'static {
+    /// The file that holds the lines, if one does. Tools that write files keep off it.
+    fn path(&self) -> Option<&std::path::Path> {
+        None
+    }
+
     /// Every line, exactly as it was appended.
     fn read(&self) -> BoxFuture<'_, Result<Vec<String>, JournalError>>;
 

@@ -83,6 +83,11 @@ impl Run {
         conversation: &mut Conversation,
         listeners: &Listeners,
     ) -> Result<Option<Writer>, Cause> {
+        if let (Source::Journal(journal), _) | (_, Some(journal)) = (&self.saved.0, &self.journal)
+            && let Some(path) = journal.path()
+        {
+            self.steps.contexts.insert(crate::tool::JournalPath(path.to_owned()));
+        }
         let mut writer = match (&mut self.saved.0, &self.journal) {
             (Source::Journal(_), Some(_)) => {
                 return Err(Cause::Setup("a resumed journal goes on in itself".into()));

@@ -3,7 +3,9 @@
 use std::any::{Any, TypeId, type_name};
 use std::collections::HashMap;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use arnese_wire::{Block, Json};
 use serde::de::DeserializeOwned;
@@ -25,6 +27,7 @@ pub struct Call {
     pub(crate) repeats_unknown: bool,
     pub(crate) approved: bool,
     pub(crate) output_limit: usize,
+    pub(crate) time_limit: Duration,
     /// The run's turn to write, which work that can't be interrupted keeps until it really ends.
     pub(crate) write_turn: Weak<OwnedMutexGuard<()>>,
 }
@@ -48,6 +51,7 @@ impl Call {
             repeats_unknown: false,
             approved: false,
             output_limit: OutputLimits::default().result_bytes,
+            time_limit: super::definition::DEFAULT_TIMEOUT,
             write_turn: Weak::new(),
         }
     }
@@ -111,11 +115,7 @@ impl Call {
     /// The context value of type `T`, from the run or else the agent.
     pub fn context<T: 'static>(&self) -> Result<&T, Output> {
         let missing = || Output::error(format!("This run has no `{}` context.", type_name::<T>()));
-        self.contexts
-            .0
-            .get(&TypeId::of::<T>())
-            .and_then(|any| any.downcast_ref())
-            .ok_or_else(missing)
+        self.contexts.get().ok_or_else(missing)
     }
 
     /// Whether untrusted content had entered the conversation when the call was made.
@@ -126,6 +126,16 @@ impl Call {
     /// The most bytes of text that its result keeps.
     pub fn output_limit(&self) -> usize {
         self.output_limit
+    }
+
+    /// How long it may run. A tool that stops itself just before can still say how far it got.
+    pub fn time_limit(&self) -> Duration {
+        self.time_limit
+    }
+
+    /// The file that its run is recorded in, which no tool should change.
+    pub fn journal_path(&self) -> Option<&Path> {
+        self.contexts.get().map(|JournalPath(path)| path.as_path())
     }
 
     /// Runs blocking work on a thread. It can't be interrupted, so after a timeout the run goes on
@@ -171,6 +181,8 @@ impl fmt::Debug for Call {
     }
 }
 
+pub(crate) struct JournalPath(pub PathBuf);
+
 /// At most one value of each type.
 #[derive(Clone, Default)]
 pub(crate) struct Contexts(Arc<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>);
@@ -178,6 +190,10 @@ pub(crate) struct Contexts(Arc<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>);
 impl Contexts {
     pub(crate) fn insert<T: Send + Sync + 'static>(&mut self, value: T) {
         Arc::make_mut(&mut self.0).insert(TypeId::of::<T>(), Arc::new(value));
+    }
+
+    fn get<T: 'static>(&self) -> Option<&T> {
+        self.0.get(&TypeId::of::<T>())?.downcast_ref()
     }
 
     pub(crate) fn contains(&self, id: TypeId) -> bool {

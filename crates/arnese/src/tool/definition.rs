@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Approval, Effect, Policy};
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// One entry of a request's `tools`, with its [`Policy`]. It is checked when its tool is added.
 #[derive(Clone, Debug)]

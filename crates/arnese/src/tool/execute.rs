@@ -40,6 +40,7 @@ impl Execution {
     pub(crate) async fn run(self, cancelled: impl Future<Output = ()>) -> Output {
         let Self { runnable: Runnable { mut call, tool, entry, policy }, hooks, write_turn } = self;
         let (limit, mut cancelled) = (entry.definition.timeout, pin!(cancelled));
+        call.time_limit = limit;
 
         let mut turn = None;
         if policy.effect != Effect::ReadOnly {

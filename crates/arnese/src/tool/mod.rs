@@ -15,7 +15,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 pub use call::Call;
-pub(crate) use call::Contexts;
+pub(crate) use call::{Contexts, JournalPath};
 pub use definition::Definition;
 pub(crate) use execute::{Execution, Interruption};
 pub use function::FnTool;
