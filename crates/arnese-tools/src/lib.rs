@@ -1,13 +1,29 @@
 //! Ready-made tools for arnese, a cargo feature each.
 
+#[cfg(all(feature = "bash", unix))]
+mod bash;
 #[cfg(feature = "command")]
 mod command;
+#[cfg(feature = "editor")]
+mod editor;
+#[cfg(feature = "editor")]
+mod files;
+#[cfg(all(feature = "memory", unix))]
+mod memory;
 #[cfg(feature = "command")]
 mod process;
 #[cfg(feature = "search")]
 mod search;
+#[cfg(any(all(feature = "bash", unix), feature = "editor"))]
+mod workspace;
 
+#[cfg(all(feature = "bash", unix))]
+pub use bash::{Bash, Sandbox};
 #[cfg(feature = "command")]
 pub use command::Command;
+#[cfg(feature = "editor")]
+pub use editor::Editor;
+#[cfg(all(feature = "memory", unix))]
+pub use memory::Memory;
 #[cfg(feature = "search")]
 pub use search::ToolSearch;

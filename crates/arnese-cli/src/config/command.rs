@@ -16,7 +16,7 @@ tool_table! {
         name: String,
         description: String,
         input_schema: Option<Value>,
-        command: Vec<String>,
+        pub command: Vec<String>,
         #[serde(default)]
         effect: Effect,
         #[serde(default)]

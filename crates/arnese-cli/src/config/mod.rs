@@ -1,5 +1,6 @@
 //! The configuration file of `run` and `resume`.
 
+mod builtin;
 mod command;
 mod marks;
 mod server_tools;
@@ -59,6 +60,11 @@ pub(crate) struct Config {
     api_version: Option<String>,
 
     tools: Vec<CommandTable>,
+    #[cfg(unix)]
+    bash: Option<builtin::BashTable>,
+    editor: Option<builtin::EditorTable>,
+    #[cfg(unix)]
+    memory: Option<builtin::MemoryTable>,
     tool_search: Option<Search>,
     web_search: Option<Fields>,
     web_fetch: Option<Fields>,
@@ -154,6 +160,7 @@ impl Config {
     async fn client_tools(&self) -> anyhow::Result<Vec<Arc<dyn Tool>>> {
         let commands = self.tools.iter().map(|table| table.tool(self.folder()));
         let mut tools = commands.collect::<anyhow::Result<Vec<_>>>()?;
+        tools.extend(self.builtin_tools()?);
         if self.tool_search == Some(Search::Local) {
             let search = ToolSearch::new(tools.iter().flat_map(|tool| tool.definitions()));
             tools.push(search.into_tool());

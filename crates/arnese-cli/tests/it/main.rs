@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking too")]
 
+#[cfg(target_os = "linux")]
+mod builtin;
 #[cfg(unix)]
 mod proxy;
 mod show;

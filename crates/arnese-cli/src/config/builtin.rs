@@ -1,0 +1,142 @@
+//! `[bash]`, `[editor]` and `[memory]`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context;
+use arnese::{IntoTool, Tool};
+use arnese_tools::Editor;
+#[cfg(unix)]
+use arnese_tools::{Bash, Memory, Sandbox};
+
+use super::marks::tool_table;
+use super::{Config, given};
+use crate::terminal::{self, WARNING};
+
+tool_table! {
+    struct EditorTable {
+        workspace: PathBuf,
+        #[serde(default)]
+        protect: Vec<PathBuf>,
+        max_characters: Option<usize>,
+    }
+}
+
+#[cfg(unix)]
+tool_table! {
+    struct BashTable {
+        workspace: PathBuf,
+        #[serde(default)]
+        protect: Vec<PathBuf>,
+        sandbox: Option<Sandbox>,
+        #[serde(default)]
+        network: bool,
+        #[serde(default)]
+        read: Vec<PathBuf>,
+        #[serde(default)]
+        env: BTreeMap<String, String>,
+    }
+}
+
+#[cfg(unix)]
+tool_table! {
+    struct MemoryTable {
+        directory: PathBuf,
+    }
+}
+
+impl Config {
+    pub(super) fn builtin_tools(&self) -> anyhow::Result<Vec<Arc<dyn Tool>>> {
+        // Memory comes first, since its folder must exist to be protected.
+        #[cfg(unix)]
+        let memory = self.memory.as_ref().map(|table| self.memory(table).context("[memory]"));
+        let tools = [
+            #[cfg(unix)]
+            self.bash.as_ref().map(|table| self.bash(table).context("[bash]")),
+            self.editor.as_ref().map(|table| self.editor(table).context("[editor]")),
+            #[cfg(unix)]
+            memory,
+        ];
+        tools.into_iter().flatten().collect()
+    }
+
+    #[cfg(unix)]
+    fn bash(&self, table: &BashTable) -> anyhow::Result<Arc<dyn Tool>> {
+        let workspace = self.resolve(&table.workspace);
+        let mut bash = match table.sandbox {
+            Some(sandbox) => Bash::in_sandbox(&workspace, sandbox)?,
+            None => Bash::new(&workspace)?,
+        };
+        let fallback = match bash.sandbox() {
+            Sandbox::Landlock => Some(
+                "bash is confined by Landlock, and asks for approval while its workspace holds a repository or another protected path",
+            ),
+            Sandbox::None => Some("bash has no sandbox, and every command asks for approval"),
+            _ => None,
+        };
+        if let Some(fallback) = fallback.filter(|_| table.sandbox.is_none()) {
+            terminal::note(
+                WARNING,
+                format_args!("note: bubblewrap is missing or does not work, so {fallback}"),
+            );
+        }
+        bash = self.protected(&workspace, &table.protect).fold(bash, Bash::protect);
+        bash = table.read.iter().map(|path| self.resolve(path)).fold(bash, Bash::allow_read);
+        bash = table.env.iter().fold(bash, |bash, (name, value)| bash.env(name, value));
+        bash = if table.network { bash.allow_network() } else { bash };
+        Ok(bash.with(|definition| table.mark(definition)).into_tool())
+    }
+
+    fn editor(&self, table: &EditorTable) -> anyhow::Result<Arc<dyn Tool>> {
+        let workspace = self.resolve(&table.workspace);
+        let editor = given(Editor::new(&workspace)?, table.max_characters, Editor::max_characters);
+        let editor = self.protected(&workspace, &table.protect).fold(editor, Editor::protect);
+        Ok(editor.with(|definition| table.mark(definition)).into_tool())
+    }
+
+    #[cfg(unix)]
+    fn memory(&self, table: &MemoryTable) -> anyhow::Result<Arc<dyn Tool>> {
+        let directory = self.resolve(&table.directory);
+        let memory = Memory::new(&directory)?;
+        let memory = self.protected(&directory, &[]).fold(memory, Memory::protect);
+        Ok(memory.with(|definition| table.mark(definition)).into_tool())
+    }
+
+    /// What a tool that writes in `workspace` must not change: this file, the programs that it
+    /// names, and the memories, whose marks only their own tool keeps.
+    fn protected(&self, workspace: &Path, more: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+        let mut paths = vec![self.path.clone()];
+        paths.extend(std::env::current_exe());
+        paths.extend(self.tools.iter().flat_map(|table| self.files_of(&table.command)));
+        #[cfg(unix)]
+        paths.extend(
+            (self.memory.iter().map(|table| self.resolve(&table.directory)))
+                .filter(|memories| memories.canonicalize().ok() != workspace.canonicalize().ok()),
+        );
+        paths.extend(more.iter().map(|path| self.resolve(path)));
+        paths.into_iter()
+    }
+
+    /// A command's program, and each argument that names a file, such as an interpreter's script.
+    fn files_of(&self, command: &[String]) -> Vec<PathBuf> {
+        let Some((program, arguments)) = command.split_first() else { return Vec::new() };
+        let program = match program.contains(std::path::is_separator) {
+            true => Some(self.folder().join(program)),
+            false => which::which(program).ok(),
+        };
+        let values = arguments.iter().flat_map(|argument| {
+            [Some(argument.as_str()), argument.split_once('=').map(|(_, value)| value)]
+        });
+        let files = values.flatten().map(|value| self.folder().join(value));
+        program.into_iter().chain(files.filter(|path| path.is_file())).collect()
+    }
+
+    /// A path starts at this file's folder, or with `~` at the user's home.
+    fn resolve(&self, path: &Path) -> PathBuf {
+        match path.strip_prefix("~").ok().zip(dirs::home_dir()) {
+            Some((rest, home)) => home.join(rest),
+            None => self.folder().join(path),
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Anthropic's bash tool.
+
+mod bubblewrap;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod pins;
+mod sandbox;
+mod shell;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use arnese::{Approval, BoxFuture, Call, Capture, Definition, IntoOutput, Output, Policy, Tool};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout_at};
+
+use crate::workspace::{Route, Workspace};
+use pins::Pins;
+pub use sandbox::Sandbox;
+use sandbox::{Access, Launcher};
+use shell::{Ending, Shell};
+
+/// A command is stopped this long before the run would give up on it, to return what it printed.
+const HEAD_START: Duration = Duration::from_millis(100);
+const FRESH: &str = "the directory and the variables start afresh";
+
+/// One lasting shell for each run, in the strongest [`Sandbox`] that works here.
+///
+/// Commands write only in the workspace and a private temporary folder, read system folders but
+/// not the user's home, and have no network and a clean environment. The run's journal and a
+/// repository's hooks and configuration can't be changed. Where the sandbox can't promise all
+/// that, every command asks for approval.
+#[derive(Debug)]
+#[must_use]
+pub struct Bash {
+    setup: Setup,
+    session: Mutex<Option<Session>>,
+}
+
+#[derive(Clone, Debug)]
+struct Setup {
+    definition: Definition,
+    workspace: Workspace,
+    launcher: Launcher,
+    access: Access,
+    /// The `.git` of each repository that was in the workspace at first.
+    repositories: Vec<PathBuf>,
+}
+
+#[derive(Debug)]
+struct Session {
+    shell: Shell,
+    pins: Pins,
+}
+
+#[derive(Deserialize)]
+struct Input {
+    command: Option<String>,
+    restart: Option<bool>,
+}
+
+impl Bash {
+    /// A shell in `workspace`, which is made if it is missing. Each sandbox is tried out in turn,
+    /// which blocks for some milliseconds.
+    pub fn new(workspace: impl AsRef<Path>) -> io::Result<Self> {
+        Self::in_sandbox(&workspace, Sandbox::Bubblewrap)
+            .or_else(|_| Self::in_sandbox(&workspace, Sandbox::Landlock))
+            .or_else(|_| Self::in_sandbox(&workspace, Sandbox::None))
+    }
+
+    /// A shell in this very sandbox, or the reason why it does not work here.
+    pub fn in_sandbox(workspace: impl AsRef<Path>, sandbox: Sandbox) -> io::Result<Self> {
+        let workspace = Workspace::open(workspace.as_ref())?;
+        let setup = Setup {
+            definition: Definition::from_json(json!({"type": "bash_20250124", "name": "bash"})),
+            launcher: Launcher::verified(sandbox, &workspace.root)?,
+            access: Access::new(&workspace.root),
+            repositories: pins::repositories(&workspace.root),
+            workspace,
+        };
+        Ok(Self { setup, session: Mutex::default() })
+    }
+
+    /// The sandbox that it uses.
+    pub fn sandbox(&self) -> Sandbox {
+        self.setup.launcher.sandbox()
+    }
+
+    /// Keeps commands from changing a file, or anything in a folder.
+    pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
+        self.setup.workspace.protect(path.into());
+        self
+    }
+
+    /// Lets commands read a file or folder, such as a toolchain in the user's home.
+    pub fn allow_read(mut self, path: impl AsRef<Path>) -> Self {
+        self.setup.access.readable.push(Route::of(path.as_ref()).end);
+        self
+    }
+
+    /// Lets commands use the network, which marks the tool outbound and untrusted.
+    pub fn allow_network(mut self) -> Self {
+        self.setup.access.network = true;
+        self.setup.definition = self.setup.definition.outbound(true).untrusted(true);
+        // Often a link into `/run`.
+        self.allow_read("/etc/resolv.conf")
+    }
+
+    /// Sets a variable in the shell.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.setup.access.variables.push((name.into(), value.into()));
+        self
+    }
+
+    /// Changes the definition.
+    pub fn with(mut self, change: impl FnOnce(Definition) -> Definition) -> Self {
+        self.setup.definition = change(self.setup.definition);
+        self
+    }
+
+    async fn run(&self, call: &Call) -> Result<Output, Output> {
+        let limit = call.time_limit();
+        let deadline =
+            Instant::now() + (limit - HEAD_START.min(limit / 10)).min(Duration::from_secs(1 << 30));
+        let Input { command, restart } = call.input()?;
+        let (command, restart) = (command.unwrap_or_default(), restart == Some(true));
+        if command.is_empty() && !restart {
+            return Err(Output::error("Give a `command`, or set `restart` to true."));
+        }
+        if command.contains('\0') {
+            return Err(Output::error("Not run: a command can't hold a NUL character."));
+        }
+
+        let mut slot = self.session.lock().await;
+        let mut output = Output::empty();
+        let is_stale = |old: &mut Session| !old.shell.is_ready() || !old.pins.still_hold();
+        if let Some(old) = slot.take_if(|old| restart || is_stale(old)) {
+            old.shell.end().await;
+            output = Output::text(format!("[This is a new shell: {FRESH}.]"));
+        }
+        if command.is_empty() {
+            return Ok(Output::text("The shell has been restarted."));
+        }
+        let session = match slot.take() {
+            Some(session) => slot.insert(session),
+            None => slot.insert(self.setup.start(call).await.map_err(|error| {
+                Output::error(format!("Not run: the shell can't be started: {error}"))
+            })?),
+        };
+
+        let mut printed = Capture::new(call.output_limit());
+        let ending = timeout_at(deadline, session.shell.run(&command, &mut printed)).await;
+        if !printed.is_empty() {
+            output = output.and(printed);
+        }
+        let (status, note) = match ending {
+            Ok(Ok(Ending::Command(status))) => return Ok(output.and(failure(status))),
+            Ok(Ok(Ending::Shell(status))) => (failure(status), "The shell has exited"),
+            Ok(Err(error)) => (
+                Output::outcome_unknown(&format!("The shell failed: {error}.")),
+                "The shell has been ended",
+            ),
+            Err(_) => (
+                Output::outcome_unknown(&format!("The command timed out after {limit:?}.")),
+                "The shell and all that it started have been ended",
+            ),
+        };
+        if let Some(ended) = slot.take() {
+            ended.shell.end().await;
+        }
+        Ok(output.and(status).and(format!("[{note}. With the next command, {FRESH}.]")))
+    }
+}
+
+fn failure(status: u8) -> Output {
+    (status != 0).then(|| Output::error(format!("[exit status {status}]"))).into_output()
+}
+
+impl Setup {
+    fn pins(&self, call: &Call) -> Pins {
+        Pins::of(&self.workspace, &self.repositories, call)
+    }
+
+    async fn start(&self, call: &Call) -> io::Result<Session> {
+        if self.launcher.sandbox() == Sandbox::Bubblewrap {
+            pins::complete(&self.workspace.root, &self.repositories);
+        }
+        let pins = self.pins(call);
+        Ok(Session { shell: self.launcher.start(&self.access, &pins).await?, pins })
+    }
+}
+
+impl Tool for Bash {
+    fn definitions(&self) -> Vec<Definition> {
+        vec![self.setup.definition.clone()]
+    }
+
+    fn policy(&self, call: &Call, mut policy: Policy) -> Policy {
+        let is_confined = match self.sandbox() {
+            Sandbox::Bubblewrap => self.setup.pins(call).are_enough(),
+            Sandbox::Landlock => self.setup.pins(call).are_needless(),
+            Sandbox::None => {
+                (policy.outbound, policy.untrusted) = (true, true);
+                false
+            }
+        };
+        if !is_confined {
+            policy.approval.get_or_insert(Approval::Ask);
+        }
+        policy
+    }
+
+    fn call(&self, call: Call) -> BoxFuture<'_, Output> {
+        Box::pin(async move { self.run(&call).await.unwrap_or_else(|refusal| refusal) })
+    }
+
+    fn open(&self) -> Option<Arc<dyn Tool>> {
+        Some(Arc::new(Self { setup: self.setup.clone(), session: Mutex::default() }))
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            if let Some(session) = self.session.lock().await.take() {
+                session.shell.end().await;
+            }
+        })
+    }
+}

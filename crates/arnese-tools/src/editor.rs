@@ -1,0 +1,75 @@
+//! Anthropic's text editor tool.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use arnese::{BoxFuture, Call, Definition, Output, Policy, Tool};
+use serde_json::{Value, json};
+
+use crate::files::{self, Command, Folder, Style};
+
+/// Views, creates and edits the files of one folder, and reaches nothing outside it.
+///
+/// Writes are atomic, and keep a file's mode, line endings and byte-order mark. The run's journal
+/// and a repository's hooks and configuration can't be changed.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Editor {
+    definition: Definition,
+    folder: Folder,
+}
+
+impl Editor {
+    /// An editor for `workspace`, which is made if it is missing.
+    pub fn new(workspace: impl AsRef<Path>) -> io::Result<Self> {
+        let entry = json!({"type": "text_editor_20250728", "name": "str_replace_based_edit_tool"});
+        let folder = Folder::open(workspace.as_ref())?;
+        Ok(Self { definition: Definition::from_json(entry), folder })
+    }
+
+    /// Keeps it from changing a file, or anything in a folder.
+    pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
+        self.folder.workspace.protect(path.into());
+        self
+    }
+
+    /// Cuts views to this length, and tells the model so.
+    pub fn max_characters(self, most: usize) -> Self {
+        self.with(|definition| definition.set("max_characters", most))
+    }
+
+    /// Changes the definition.
+    pub fn with(self, change: impl FnOnce(Definition) -> Definition) -> Self {
+        Self { definition: change(self.definition), ..self }
+    }
+
+    fn run(&self, call: &Call) -> Result<Output, Output> {
+        let command: Command = call.input()?;
+        // Nothing else tells the model where the folder is.
+        let place =
+            self.folder.locate(Path::new(command.path()), command.path()).map_err(|outside| {
+                outside.and(format!("Give a path in {}.", self.folder.workspace.root.display()))
+            })?;
+        if !command.is_view() {
+            self.folder.allow_change(&place, call)?;
+        }
+        let most = self.definition.json().get("max_characters").and_then(Value::as_u64);
+        let view_bytes = call.output_limit().min(most.map_or(usize::MAX, |most| most as usize));
+        Ok(self.folder.run(&command, &place, &Style { noun: "file", view_bytes }))
+    }
+}
+
+impl Tool for Editor {
+    fn definitions(&self) -> Vec<Definition> {
+        vec![self.definition.clone()]
+    }
+
+    fn policy(&self, call: &Call, declared: Policy) -> Policy {
+        files::policy(call, declared)
+    }
+
+    fn call(&self, call: Call) -> BoxFuture<'_, Output> {
+        let editor = self.clone();
+        Box::pin(call.blocking(move |call| editor.run(&call)))
+    }
+}

@@ -1,0 +1,199 @@
+//! What a sandboxed command can and can't reach.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::net::{TcpListener, UdpSocket};
+use std::os::unix::fs::symlink;
+use std::os::unix::net::UnixListener;
+
+use arnese::{Approval, Journal, Policy, Tool, Tools};
+use arnese_tools::{Bash, Sandbox};
+use serde_json::json;
+
+use crate::bash::{command, in_sandboxes, run, shell};
+use crate::scratch::{SECRET, Scratch, assert_fails, scripted, succeeded};
+
+in_sandboxes! {
+    [
+        it_writes_only_in_its_own_folders, it_reads_only_what_it_is_given, it_has_no_network,
+        the_network_can_be_allowed, its_environment_is_clean, it_cannot_see_into_the_runner
+    ]
+    #[ignore = "needs bubblewrap"] sandboxed_by_bubblewrap: Bubblewrap,
+    #[ignore = "needs Landlock"] sandboxed_by_landlock: Landlock
+}
+
+/// Connects to the Unix socket that it is given.
+const CONNECT: &str =
+    "perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(shift) or die qq(refused)'";
+
+fn policy(bash: &Bash) -> Policy {
+    bash.policy(&command("true"), Policy::default())
+}
+
+async fn it_writes_only_in_its_own_folders(sandbox: Sandbox) {
+    let (scratch, bash) = shell(sandbox);
+    assert_eq!(policy(&bash), Policy::default());
+    succeeded(run(&bash, "mkdir d && echo a >d/f && mv d/f f && t=$(mktemp) && cp f $t && cat <(cat $t) >/dev/stdout").await);
+    assert_eq!(scratch.read("f"), "a\n");
+    let temporary = succeeded(run(&bash, "echo $t").await);
+    for text in [
+        "echo x >../secret",
+        "echo x >../new",
+        "rm ../secret",
+        "ln -s ../secret l; echo x >l",
+        "ln ../secret h; echo x >h",
+        "perl -e 'truncate q(../secret), 0'",
+    ] {
+        let _ = run(&bash, text).await;
+        scratch.assert_outside_untouched();
+    }
+    bash.close().await;
+    assert!(!fs::exists(temporary.trim()).unwrap());
+}
+
+async fn it_reads_only_what_it_is_given(sandbox: Sandbox) {
+    let (scratch, bash) = shell(sandbox);
+    assert_fails(run(&bash, "cat ../secret").await, "secret");
+    succeeded(run(&bash, "ls /usr/bin /etc").await);
+    bash.close().await;
+    let bash = bash.allow_read(&scratch.secret);
+    assert_eq!(succeeded(run(&bash, "cat ../secret").await), SECRET);
+    assert_fails(run(&bash, "echo x >../secret").await, "secret");
+    scratch.assert_outside_untouched();
+}
+
+async fn it_has_no_network(sandbox: Sandbox) {
+    let (scratch, bash) = shell(sandbox);
+    let (tcp, udp) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let _unix = UnixListener::bind(scratch.work.with_file_name("socket")).unwrap();
+    assert_fails(
+        run(&bash, &format!("echo >/dev/tcp/127.0.0.1/{}", tcp.local_addr().unwrap().port())).await,
+        "/dev/tcp",
+    );
+    assert_fails(run(&bash, &format!("{CONNECT} ../socket")).await, "refused");
+    let _ =
+        run(&bash, &format!("echo >/dev/udp/127.0.0.1/{}", udp.local_addr().unwrap().port())).await;
+    udp.set_nonblocking(true).unwrap();
+    assert_eq!(udp.recv(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
+}
+
+async fn the_network_can_be_allowed(sandbox: Sandbox) {
+    let (scratch, bash) = shell(sandbox);
+    let tools = Tools::new().with(bash.allow_network()).unwrap();
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let _unix = UnixListener::bind(scratch.work.with_file_name("socket")).unwrap();
+    let send = format!("echo >/dev/tcp/127.0.0.1/{}", tcp.local_addr().unwrap().port());
+    let output = tools.call(command(&send)).await;
+    assert!(output.is_untrusted() && !output.is_error(), "{output}");
+    assert_fails(tools.call(command(&format!("{CONNECT} ../socket"))).await, "refused");
+
+    let bash = Bash::in_sandbox(&scratch.work, sandbox).unwrap().allow_network();
+    let inputs = [json!({"command": "true"}), json!({"command": "touch second"})];
+    let (agent, _mock) = scripted(bash, "bash", &inputs).await;
+    assert!(matches!(agent.run("Go.").await.unwrap_err().cause(), arnese::Cause::Paused(_)));
+    assert!(!scratch.work.join("second").exists());
+}
+
+async fn its_environment_is_clean(sandbox: Sandbox) {
+    let (_scratch, bash) = shell(sandbox);
+    let bash = bash.env("GIVEN", "it's $(text)");
+    let names = succeeded(run(&bash, "echo $(compgen -e)").await);
+    assert_eq!(names, "GIVEN HOME LANG OLDPWD PATH PWD SHLVL TERM TMPDIR\n");
+    assert_eq!(
+        succeeded(run(&bash, "[[ $HOME == $TMPDIR ]] && echo $GIVEN").await),
+        "it's $(text)\n"
+    );
+}
+
+async fn it_cannot_see_into_the_runner(sandbox: Sandbox) {
+    let (scratch, bash) = shell(sandbox);
+    let runner = format!("/proc/{}", std::process::id());
+    assert_fails(run(&bash, &format!(": <{runner}/environ")).await, "environ");
+    assert_fails(
+        run(&bash, &format!("cat {runner}/root{}", scratch.secret.display())).await,
+        "secret",
+    );
+    assert!(
+        succeeded(run(&bash, "grep CapEff /proc/self/status").await)
+            .ends_with("\t0000000000000000\n")
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap"]
+async fn sandboxed_commands_cannot_change_protected_paths() {
+    let scratch = Scratch::new();
+    let files =
+        ["etc/agent.toml", ".git/config", "lib/.git/config", ".git/modules/m/config", "tree/.git"];
+    let paths = files.map(|name| scratch.write(name, "kept"));
+    scratch.write(".git/modules/m/HEAD", "");
+    let bash = Bash::new(&scratch.work).unwrap().protect(&paths[0]);
+    assert_eq!((bash.sandbox(), policy(&bash).approval), (Sandbox::Bubblewrap, None));
+    for name in files {
+        for text in [
+            "echo x >$f",
+            "rm $f",
+            "touch new; mv new $f",
+            "mv ${f%/*} moved",
+            "ln $f hard",
+            "chmod 0 $f",
+        ] {
+            assert_fails(run(&bash, &format!("f={name}; {text}")).await, "exit status");
+        }
+        assert_eq!(scratch.read(name), "kept");
+    }
+    assert_fails(run(&bash, "touch .git/hooks/pre-commit").await, "Read-only");
+    succeeded(run(&bash, "touch .git/index etc/other").await);
+
+    fs::rename(scratch.write("saved", "newer"), &paths[0]).unwrap();
+    assert_fails(run(&bash, "echo x >etc/agent.toml").await, "Read-only");
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap"]
+async fn sandboxed_commands_cannot_change_the_journal() {
+    let (scratch, bash) = shell(Sandbox::Bubblewrap);
+    let (agent, _mock) = scripted(bash, "bash", &[json!({"command": ": >run.jsonl"})]).await;
+    agent
+        .run("Go.")
+        .journal(Journal::create(scratch.work.join("run.jsonl")).unwrap())
+        .await
+        .unwrap();
+    assert!(scratch.read("run.jsonl").contains("Read-only file system"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn sandboxed_commands_ask_where_no_mount_can_protect() {
+    let (scratch, bash) = shell(Sandbox::Bubblewrap);
+    let bash = bash.protect(scratch.work.join("program"));
+    assert_eq!(policy(&bash).approval, Some(Approval::Ask));
+    symlink(&scratch.secret, scratch.work.join("program")).unwrap();
+    assert_eq!(policy(&bash).approval, Some(Approval::Ask));
+}
+
+#[test]
+#[ignore = "needs Landlock"]
+fn sandboxed_by_landlock_it_asks_once_there_is_something_to_protect() {
+    let (scratch, bash) = shell(Sandbox::Landlock);
+    let bash = bash.protect(&scratch.secret);
+    assert_eq!(policy(&bash).approval, None);
+    scratch.write(".git/config", "");
+    assert_eq!(policy(&bash).approval, Some(Approval::Ask));
+
+    let (scratch, bash) = shell(Sandbox::Landlock);
+    assert_eq!(
+        policy(&bash.protect(scratch.write("agent.toml", ""))).approval,
+        Some(Approval::Ask)
+    );
+}
+
+#[tokio::test]
+async fn without_a_sandbox_every_command_asks() {
+    let (scratch, bash) = shell(Sandbox::None);
+    assert!(policy(&bash).outbound && policy(&bash).untrusted);
+    let tools = Tools::new().with(bash).unwrap();
+    assert_fails(tools.call(command("touch ran")).await, "needs approval");
+    assert!(!scratch.work.join("ran").exists());
+}
