@@ -1,6 +1,6 @@
 //! Deciding what to send for a request that holds a conversation. No I/O.
 
-use arnese_check::{Endpoint, Finding, Options, check, first_refused, fix};
+use arnese_check::{Endpoint, Finding, Options, Rule, check, explain, first_refused, fix};
 use arnese_wire::json::Kind;
 use arnese_wire::{ApiError, Json};
 use bytes::Bytes;
@@ -8,6 +8,7 @@ use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use http::{HeaderValue, Request};
 
 use crate::budget::Lease;
+use crate::cache::{CacheWatch, Turn};
 use crate::thinking::{self, Recovery, Unbound};
 use crate::{Config, Fault, Mode, coding, headers};
 
@@ -15,26 +16,35 @@ pub(crate) struct Inspector {
     mode: Mode,
     options: Options,
     max_body: usize,
-    pub unbound: Unbound,
+    unbound: Unbound,
+    pub caches: CacheWatch,
 }
 
 /// A request as it will go upstream, and what was learned about it.
 pub(crate) struct Inspected {
     pub request: Request<Bytes>,
     /// Its body, if that can be read.
-    pub json: Option<Json>,
+    json: Option<Json>,
     pub repairs: Vec<Fault>,
     /// The errors that are still in it.
     pub findings: Vec<Fault>,
     /// The answer to give in place of sending it.
     pub rejection: Option<ApiError>,
+    /// What to file once it is served, if it uses the cache.
+    pub turn: Option<Turn>,
     pub lease: Lease,
 }
 
 impl Inspector {
     pub(crate) fn new(config: &Config) -> Self {
         let Config { mode, max_body, .. } = *config;
-        Self { mode, options: config.check.clone(), max_body, unbound: Unbound::new() }
+        Self {
+            mode,
+            options: config.check.clone(),
+            max_body,
+            unbound: Unbound::new(),
+            caches: CacheWatch::new(),
+        }
     }
 
     pub(crate) fn inspect(
@@ -46,8 +56,15 @@ impl Inspector {
         let plain = coding::decode(request.headers(), request.body(), self.max_body, &mut lease);
         let parsed = plain.map(Json::parse);
         let (repairs, findings) = (Vec::new(), Vec::new());
-        let mut inspected =
-            Inspected { request, json: None, repairs, findings, rejection: None, lease };
+        let mut inspected = Inspected {
+            request,
+            json: None,
+            repairs,
+            findings,
+            rejection: None,
+            turn: None,
+            lease,
+        };
         // The checker also takes a bare list of messages, which is no request.
         let Some(json) = parsed.and_then(Result::ok).filter(|j| j.root().kind() == Kind::Object)
         else {
@@ -65,21 +82,31 @@ impl Inspector {
         let found =
             |finding: &Finding| Fault::new(finding.rule.name, &finding.at, finding.rule.summary);
         inspected.findings = Fault::by_rule(left.iter().filter(|f| f.is_error()).map(found));
+        if endpoint == Endpoint::Messages {
+            self.follow(&mut inspected);
+        }
         inspected
     }
 
-    /// Whether a refusal for this rule is one to recover from.
-    pub(crate) fn recovers_from(&self, rule: &str) -> bool {
-        self.mode == Mode::Repair
-            && rule == thinking::RULE
-            && !self.options.ignore.iter().any(|ignored| ignored == rule)
+    /// Changes a request that was refused for `fault` into one worth sending again, if there is one.
+    pub(crate) fn recover(&self, fault: &Fault, inspected: &mut Inspected) -> Option<Fault> {
+        let is_ignored = self.options.ignore.iter().any(|ignored| ignored == fault.rule);
+        if self.mode != Mode::Repair || fault.rule != thinking::RULE || is_ignored {
+            return None;
+        }
+        let recovery = self.unbound.recover(inspected.json.as_ref()?)?;
+        let repair = recovery.fault.clone();
+        inspected.apply(recovery);
+        if inspected.turn.is_some() {
+            self.follow(inspected);
+        }
+        Some(repair)
     }
 
-    /// The fault that an upstream's 400 tells of.
-    pub(crate) fn explain(&self, error: &ApiError, _sent: &Inspected) -> Option<Fault> {
-        let (at, _) = error.message.split_once(": ")?;
-        let is_mismatch = error.message.contains("bound to a different conversation");
-        is_mismatch.then(|| Fault::new(thinking::RULE, at, "The history before it has changed."))
+    fn follow(&self, inspected: &mut Inspected) {
+        let (headers, models) = (inspected.request.headers(), &self.options.models);
+        inspected.turn =
+            inspected.json.as_ref().and_then(|it| self.caches.read(it, headers, models));
     }
 
     /// Mends what is safe to mend, and returns what is left.
@@ -107,7 +134,18 @@ impl Inspector {
 }
 
 impl Inspected {
-    pub(crate) fn apply(&mut self, Recovery { json, beta, fault }: Recovery) {
+    /// The fault that the upstream's 400 for this request tells of.
+    pub(crate) fn explain(&self, error: &ApiError) -> Option<Fault> {
+        let told = explain(&format!("{} {}", error.message, error.code.as_deref().unwrap_or("")));
+        // The API words some rules alike, and counts merged messages as one. A finding knows better.
+        let is_found = |rule: &&'static Rule| self.findings.iter().find(|it| it.rule == rule.name);
+        let found = told.rules.iter().find_map(|rule| Some((rule, Some(&is_found(rule)?.at))));
+        let (rule, at) = found.or_else(|| Some((told.rules.first()?, told.at.as_ref())))?;
+        let message = format!("{} See `arnese explain {}`.", rule.summary, rule.name);
+        Some(Fault::new(rule.name, at.map_or("", String::as_str), &message))
+    }
+
+    fn apply(&mut self, Recovery { json, beta, fault }: Recovery) {
         let mut betas = headers::betas(self.request.headers());
         if let Some(beta) = beta.filter(|beta| !betas.iter().any(|sent| sent == beta)) {
             betas.push(beta.to_owned());

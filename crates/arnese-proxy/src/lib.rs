@@ -14,6 +14,7 @@
 //! ```
 
 mod budget;
+mod cache;
 mod coding;
 mod config;
 mod event;
@@ -31,6 +32,8 @@ mod splice;
 mod thinking;
 mod upstream;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use config::{Config, Mode};
 pub use event::{Event, Fault, Kind};
 pub use metrics::Summary;
@@ -38,3 +41,8 @@ pub use server::{Proxy, StartError};
 pub use upstream::{BadUpstream, Upstream};
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// Locks what only saves work or informs the log, so that it is still worth using after a panic.
+fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}

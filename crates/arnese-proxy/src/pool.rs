@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -21,7 +21,7 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use tower_service::Service;
 
 use crate::intake::Paced;
-use crate::{Failure, Upstream};
+use crate::{Failure, Upstream, lock};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const KEEP_ALIVE_PROBE: Duration = Duration::from_secs(60);
@@ -100,7 +100,7 @@ impl Pool {
 
     /// Closes the connections that have been idle for too long.
     pub(crate) fn prune(&self) {
-        self.idle().retain(|(since, _)| since.elapsed() < IDLE_TIMEOUT);
+        lock(&self.idle).retain(|(since, _)| since.elapsed() < IDLE_TIMEOUT);
     }
 
     async fn connect(&self) -> Result<Link, Failure> {
@@ -116,19 +116,15 @@ impl Pool {
     }
 
     fn take_idle(&self) -> Option<Link> {
-        std::iter::from_fn(|| self.idle().pop_back()).find_map(|(_, link)| link.if_ready())
+        std::iter::from_fn(|| lock(&self.idle).pop_back()).find_map(|(_, link)| link.if_ready())
     }
 
     fn put_idle(&self, link: Link) {
-        let mut idle = self.idle();
+        let mut idle = lock(&self.idle);
         if idle.len() == MAX_IDLE {
             idle.pop_front();
         }
         idle.push_back((Instant::now(), link));
-    }
-
-    fn idle(&self) -> MutexGuard<'_, VecDeque<(Instant, Link)>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

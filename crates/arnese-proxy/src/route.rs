@@ -155,17 +155,16 @@ impl Router {
 
     /// Sends a conversation, and once more if it is refused for stale thinking.
     async fn exchange(&self, inspected: &mut Inspected, reporter: &Arc<Reporter>) -> Response {
-        let (response, fault) = self.attempt(inspected, reporter).await;
-        let unbound = &self.inspector.unbound;
-        if fault.is_some_and(|fault| self.inspector.recovers_from(fault.rule))
-            && let Some(refused) = inspected.json.clone()
-            && let Some(recovery) = unbound.recover(&refused)
-        {
-            unbound.remember(&refused);
-            self.monitor.metrics.repaired.inc_by(u64::from(inspected.repairs.is_empty()));
-            reporter.tell(Kind::Repaired(recovery.fault.clone()));
-            inspected.apply(recovery);
-            return self.attempt(inspected, reporter).await.0;
+        let (mut response, fault) = self.attempt(inspected, reporter).await;
+        let is_first_repair = inspected.repairs.is_empty();
+        if let Some(repair) = fault.and_then(|fault| self.inspector.recover(&fault, inspected)) {
+            self.monitor.metrics.repaired.inc_by(u64::from(is_first_repair));
+            reporter.tell(Kind::Repaired(repair));
+            (response, _) = self.attempt(inspected, reporter).await;
+        }
+        let served = inspected.turn.take().filter(|_| response.status().is_success());
+        if let Some(why) = served.and_then(|turn| self.inspector.caches.served(turn)) {
+            reporter.tell(Kind::CacheLost(why));
         }
         response
     }
@@ -185,7 +184,7 @@ impl Router {
         let fault =
             coding::decode(response.headers(), &body, MAX_ERROR_BYTES, &mut inspected.lease)
                 .and_then(|body| ApiError::read(Json::parse(body).ok()?.root()))
-                .and_then(|error| self.inspector.explain(&error, inspected));
+                .and_then(|error| inspected.explain(&error));
         let request_id = headers::text(response.headers(), "request-id").map(str::to_owned);
         reporter.tell(Kind::Refused { fault: fault.clone(), request_id });
         (response, fault)

@@ -4,21 +4,23 @@
 //! conversation by the signatures of its thinking blocks, which outlast any edit of the prefix.
 
 use std::hash::{BuildHasher, RandomState};
+use std::num::NonZero;
+use std::sync::Mutex;
 
 use arnese_wire::json::{self, Object};
 use arnese_wire::{Json, Node};
-use quick_cache::sync::Cache;
+use lru::LruCache;
 
-use crate::Fault;
 use crate::splice::splice;
+use crate::{Fault, lock};
 
 pub(crate) const RULE: &str = "thinking-prefix-mismatch";
 const BETA: &str = "thinking-binding-controls-2026-08-01";
-const REMEMBERED: usize = 65_536;
+const REMEMBERED: NonZero<usize> = NonZero::new(65_536).unwrap();
 
 /// The thinking blocks of conversations that were refused.
 pub(crate) struct Unbound {
-    blocks: Cache<u64, ()>,
+    blocks: Mutex<LruCache<u64, ()>>,
     hasher: RandomState,
 }
 
@@ -32,29 +34,29 @@ pub(crate) struct Recovery {
 
 impl Unbound {
     pub(crate) fn new() -> Self {
-        Self { blocks: Cache::new(REMEMBERED), hasher: RandomState::new() }
+        Self { blocks: Mutex::new(LruCache::sparse(REMEMBERED)), hasher: RandomState::new() }
     }
 
-    /// The request to send in place of one that was refused.
+    /// The request to send in place of one that was refused. Its conversation is remembered.
     pub(crate) fn recover(&self, json: &Json) -> Option<Recovery> {
-        let recovery = ask_to_drop(json).or_else(|| strip(json, blocks(json).last()?.span().end));
-        recovery.filter(|_| !has_chosen(json))
+        let newest = blocks(json).last().filter(|_| !has_chosen(json))?;
+        self.remember(json);
+        ask_to_drop(json).or_else(|| strip(json, newest.span().end))
     }
 
-    /// Notes that `json` needed [`Self::recover`], for the later turns of its conversation.
-    pub(crate) fn remember(&self, json: &Json) {
+    fn remember(&self, json: &Json) {
         // The newest is the last to be trimmed away, and the oldest survives a rewind.
         for block in blocks(json).next().into_iter().chain(blocks(json).last()) {
-            self.blocks.insert(self.key(block), ());
+            lock(&self.blocks).put(self.key(block), ());
         }
     }
 
     /// The request to send in place of a later turn of a conversation that was refused.
     pub(crate) fn forestall(&self, json: &Json) -> Option<Recovery> {
-        if self.blocks.is_empty() || has_chosen(json) {
+        if lock(&self.blocks).is_empty() || has_chosen(json) {
             return None;
         }
-        let is_stale = |block: &Node<'_>| self.blocks.get(&self.key(*block)).is_some();
+        let is_stale = |block: &Node<'_>| lock(&self.blocks).get(&self.key(*block)).is_some();
         let newest_stale = blocks(json).filter(is_stale).last()?;
         // Thinking made after a strip is bound to the stripped history, so it stays.
         let dropping = ask_to_drop(json).inspect(|_| self.remember(json));

@@ -26,7 +26,7 @@ fn native(entrants: &[Entrant]) -> impl Iterator<Item = &Entrant> {
 
 /// Request `number` of a series in which each is a new conversation.
 fn numbered(request: &str, number: usize) -> Bytes {
-    request.replacen(CONVERSATION, &format!("{number:010}"), 1).into()
+    request.replace(CONVERSATION, &format!("{number:010}")).into()
 }
 
 pub async fn open_streams(entrants: &[Entrant]) -> Result<Vec<Verdict>> {

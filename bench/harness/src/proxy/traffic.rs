@@ -10,7 +10,7 @@ pub use crate::tool_loop::script::CALL_ID;
 use crate::tool_loop::script::{self, Workload};
 
 pub const MODEL: &str = "claude-sonnet-4-6";
-/// Stands in each request's first message, for a number that makes it another conversation.
+/// Stands in a request's first message and call ids, for a number that makes it another conversation.
 pub const CONVERSATION: &str = "0000000000";
 
 const TEXT: &str = "The last result points to another module, so I will search that one next. \
@@ -83,7 +83,7 @@ pub fn events() -> Vec<Bytes> {
 }
 
 fn id(turn: usize) -> String {
-    format!("{CALL_ID}{turn:04}")
+    format!("{CALL_ID}{CONVERSATION}{turn:04}")
 }
 
 fn content(turn: usize, tool: &str) -> Value {

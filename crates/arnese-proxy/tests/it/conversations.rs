@@ -67,7 +67,8 @@ fn statuses(mock: &Mock) -> Vec<u16> {
 
 #[tokio::test]
 async fn a_lasting_history_bug_runs_twenty_turns_with_no_400_and_a_warm_cache() {
-    let bugs: [fn(&mut Vec<Value>); 4] = [
+    let bugs: [fn(&mut Vec<Value>); 5] = [
+        |results| results.push(json!({"type": "text", "text": ""})),
         |results| drop(results.pop()),
         |results| results.insert(0, json!({"type": "text", "text": "Here you are."})),
         |results| results.push(results[0].clone()),
@@ -169,5 +170,41 @@ async fn the_refusal_stands_in_observe_mode_or_if_the_client_asked_for_it() {
         let error = read(request.send().await.unwrap()).await["error"]["message"].take();
         assert!(error.as_str().unwrap().contains("bound to a different conversation"));
         assert_eq!(statuses(&mock), [200, 200, 400]);
+    }
+}
+
+#[tokio::test]
+async fn the_log_says_when_and_why_a_conversation_loses_its_cache() {
+    let edits: [(fn(&mut Value), &str); 3] = [
+        (
+            |request| request["tools"].as_array_mut().unwrap().reverse(),
+            "tools-reordered at tools.0",
+        ),
+        (
+            |request| request["messages"][0]["content"] = json!("Go."),
+            "message-edited at messages.0",
+        ),
+        (
+            |request| drop(request["messages"].as_array_mut().unwrap().drain(1..3)),
+            "history-trimmed",
+        ),
+    ];
+    for (edit, why) in edits {
+        let mock = thinker().await;
+        let rig = Rig::to(mock.url()).await;
+        let (mut steady, mut fickle) = (Client::new(), Client::new());
+        // Two conversations that open alike, and go on side by side.
+        steady.0["messages"][0]["content"] =
+            json!([{"type": "text", "text": "Begin."}, {"type": "text", "text": "Slowly."}]);
+        for turn in 0..5 {
+            if turn == 3 {
+                edit(&mut fickle.0);
+            }
+            steady.turn(&rig, |_| {}).await;
+            fickle.turn(&rig, |_| {}).await;
+        }
+        let log = rig.log();
+        assert!(log.contains(&format!("request 8: cache lost: {why}")), "{log}");
+        assert_eq!(log.matches("cache lost").count(), 1, "{log}");
     }
 }
