@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use crate::{headers, lock};
 
 /// The blocks and tools of all conversations that are followed. Each takes about 80 bytes.
-const MAX_WEIGHT: usize = 256 * 1024;
+const MAX_WEIGHT: usize = 128 * 1024;
 /// What a conversation counts for beside its blocks, which bounds their number too.
 const BASE_WEIGHT: usize = 64;
 /// A shorter reply with no call, such as "Done.", may be any conversation's.

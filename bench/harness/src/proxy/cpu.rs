@@ -9,7 +9,7 @@ use nix::time::ClockId;
 
 use super::Verdict;
 use super::entrant::{Entrant, Proxy, Running};
-use super::traffic::Size;
+use super::traffic::{Size, numbered};
 use super::upstream::{Reply, Upstream};
 use crate::table;
 
@@ -31,11 +31,11 @@ pub async fn measure(entrants: &[Entrant], repeats: u32) -> Result<Vec<Verdict>>
         proxies.push(entrant.start(&upstream).await?);
     }
     let (mut rows, mut verdicts) = (Vec::new(), Vec::new());
-    for (size, reply, manner) in CASES {
+    for (number, (size, reply, manner)) in CASES.into_iter().enumerate() {
         let title = format!("{}, {manner}", size.title());
         eprintln!("{title}");
         upstream.set(reply);
-        let body = Bytes::from(size.request(reply != Reply::Plain));
+        let body = numbered(&size.request(reply != Reply::Plain), number);
         for proxy in proxies.iter().flat_map(|proxy| [proxy; WARM_UP]) {
             proxy.ask(body.clone()).await?;
         }

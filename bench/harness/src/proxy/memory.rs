@@ -1,13 +1,12 @@
 //! Memory with many open streams, and over many requests.
 
 use anyhow::{Context, Result};
-use axum::body::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http_body_util::BodyExt;
 
 use super::Verdict;
 use super::entrant::{Entrant, Proxy};
-use super::traffic::{CONVERSATION, Size};
+use super::traffic::{Size, numbered};
 use super::upstream::{Reply, Upstream};
 use crate::table;
 
@@ -22,11 +21,6 @@ const FLAT_MIB: f64 = 1.0;
 /// The entrants that are fast enough for these workloads.
 fn native(entrants: &[Entrant]) -> impl Iterator<Item = &Entrant> {
     entrants.iter().filter(|entrant| entrant.proxy != Proxy::Litellm)
-}
-
-/// Request `number` of a series in which each is a new conversation.
-fn numbered(request: &str, number: usize) -> Bytes {
-    request.replace(CONVERSATION, &format!("{number:010}")).into()
 }
 
 pub async fn open_streams(entrants: &[Entrant]) -> Result<Vec<Verdict>> {

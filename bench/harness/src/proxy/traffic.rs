@@ -11,7 +11,7 @@ use crate::tool_loop::script::{self, Workload};
 
 pub const MODEL: &str = "claude-sonnet-4-6";
 /// Stands in a request's first message and call ids, for a number that makes it another conversation.
-pub const CONVERSATION: &str = "0000000000";
+const CONVERSATION: &str = "0000000000";
 
 const TEXT: &str = "The last result points to another module, so I will search that one next. \
                     It should show where rows are rendered, and what the totals are made of.";
@@ -58,6 +58,11 @@ impl Size {
         request["system"] = TEXT.chars().cycle().take(room).collect::<String>().into();
         request.to_string()
     }
+}
+
+/// Request `number` of a series in which each is a new conversation.
+pub fn numbered(request: &str, number: usize) -> Bytes {
+    request.replace(CONVERSATION, &format!("{number:010}")).into()
 }
 
 pub fn plain_reply() -> Bytes {
