@@ -1,6 +1,8 @@
 //! Images and PDFs. One broken file in a history fails every later request, so each is checked as
 //! its block is made.
 
+use std::borrow::Cow;
+
 use arnese_wire::json::Object;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -46,6 +48,8 @@ pub(super) fn image_type(bytes: &[u8]) -> Option<(&'static str, IsWhole)> {
 
 pub(crate) fn image(bytes: &[u8]) -> Result<String, BadMedia> {
     let (media_type, is_whole) = image_type(bytes).ok_or(BadMedia::NotAnImage)?;
+    let bytes =
+        &*if media_type == "image/png" { without_damaged_notes(bytes) } else { bytes.into() };
     let whole = is_whole(bytes);
     let size =
         imagesize::blob_size(bytes).ok().filter(|size| whole && size.width * size.height > 0);
@@ -74,23 +78,34 @@ fn block(tag: &str, media_type: &str, bytes: &[u8], limit: usize) -> Result<Stri
     Ok(Object::tagged(tag).raw("source", source.finish()).finish())
 }
 
+/// Each chunk with its length and checksum, then its name, and whether the checksum is right.
+fn png_chunks(bytes: &[u8]) -> impl Iterator<Item = (&[u8], &[u8], bool)> {
+    let mut rest = bytes.get(8..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let length = u32::from_be_bytes(*rest.first_chunk()?) as usize;
+        let chunk = rest.split_off(..length.checked_add(12)?)?;
+        let (summed, checksum) = chunk[4..].split_last_chunk()?;
+        Some((chunk, &summed[..4], crc32fast::hash(summed) == u32::from_be_bytes(*checksum)))
+    })
+}
+
+/// Viewers skip a damaged chunk that the pixels don't need, such as a colour profile, so real files
+/// have them. A strict decoder would refuse the file.
+fn without_damaged_notes(png: &[u8]) -> Cow<'_, [u8]> {
+    let is_kept =
+        |(_, name, is_sound): &(_, &[u8], bool)| *is_sound || !name[0].is_ascii_lowercase();
+    if png_chunks(png).all(|chunk| is_kept(&chunk)) {
+        return png.into();
+    }
+    let chunks = png_chunks(png).filter(is_kept).map(|(chunk, ..)| chunk);
+    [&png[..8]].into_iter().chain(chunks).collect::<Vec<_>>().concat().into()
+}
+
 /// Every chunk matches its checksum, and pixels come before the end.
 fn png_is_whole(bytes: &[u8]) -> bool {
-    let mut rest = bytes.get(8..).unwrap_or_default();
-    let mut has_pixels = false;
-    while let Some((length, after)) = rest.split_first_chunk()
-        && let Some((chunk, after)) =
-            after.split_at_checked(4 + u32::from_be_bytes(*length) as usize)
-        && let Some((checksum, after)) = after.split_first_chunk()
-        && crc32fast::hash(chunk) == u32::from_be_bytes(*checksum)
-    {
-        if chunk.starts_with(b"IEND") {
-            return has_pixels;
-        }
-        has_pixels |= chunk.starts_with(b"IDAT");
-        rest = after;
-    }
-    false
+    let mut sound = png_chunks(bytes).map_while(|(_, name, is_sound)| is_sound.then_some(name));
+    sound.find(|name| matches!(*name, b"IDAT" | b"IEND")) == Some(b"IDAT")
+        && sound.any(|name| name == b"IEND")
 }
 
 /// The end marker follows the start of the pixels. Segments are skipped whole, since one may hold
