@@ -8,9 +8,11 @@ mod command;
 mod editor;
 #[cfg(feature = "editor")]
 mod files;
+#[cfg(feature = "mcp")]
+mod mcp;
 #[cfg(all(feature = "memory", unix))]
 mod memory;
-#[cfg(feature = "command")]
+#[cfg(any(feature = "command", feature = "mcp"))]
 mod process;
 #[cfg(feature = "search")]
 mod search;
@@ -23,6 +25,8 @@ pub use bash::{Bash, Sandbox};
 pub use command::Command;
 #[cfg(feature = "editor")]
 pub use editor::Editor;
+#[cfg(feature = "mcp")]
+pub use mcp::{LeftOut, Mcp, McpError, McpServer};
 #[cfg(all(feature = "memory", unix))]
 pub use memory::Memory;
 #[cfg(feature = "search")]

@@ -108,7 +108,9 @@ impl Config {
     fn protected(&self, workspace: &Path, more: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
         let mut paths = vec![self.path.clone()];
         paths.extend(std::env::current_exe());
-        paths.extend(self.tools.iter().flat_map(|table| self.files_of(&table.command)));
+        paths.extend(self.tools.iter().flat_map(|table| files_of(&table.command, self.folder())));
+        paths.extend(self.mcp_servers.iter().map(|file| self.resolve(file)));
+        paths.extend(self.mcp_places.values().flat_map(|it| files_of(&it.command, &it.folder)));
         #[cfg(unix)]
         paths.extend(
             (self.memory.iter().map(|table| self.resolve(&table.directory)))
@@ -118,25 +120,25 @@ impl Config {
         paths.into_iter()
     }
 
-    /// A command's program, and each argument that names a file, such as an interpreter's script.
-    fn files_of(&self, command: &[String]) -> Vec<PathBuf> {
-        let Some((program, arguments)) = command.split_first() else { return Vec::new() };
-        let program = match program.contains(std::path::is_separator) {
-            true => Some(self.folder().join(program)),
-            false => which::which(program).ok(),
-        };
-        let values = arguments.iter().flat_map(|argument| {
-            [Some(argument.as_str()), argument.split_once('=').map(|(_, value)| value)]
-        });
-        let files = values.flatten().map(|value| self.folder().join(value));
-        program.into_iter().chain(files.filter(|path| path.is_file())).collect()
-    }
-
     /// A path starts at this file's folder, or with `~` at the user's home.
-    fn resolve(&self, path: &Path) -> PathBuf {
+    pub(super) fn resolve(&self, path: &Path) -> PathBuf {
         match path.strip_prefix("~").ok().zip(dirs::home_dir()) {
             Some((rest, home)) => home.join(rest),
             None => self.folder().join(path),
         }
     }
+}
+
+/// A command's program, and each argument that names a file, such as an interpreter's script.
+fn files_of(command: &[String], folder: &Path) -> Vec<PathBuf> {
+    let Some((program, arguments)) = command.split_first() else { return Vec::new() };
+    let program = match program.contains(std::path::is_separator) {
+        true => Some(folder.join(program)),
+        false => which::which(program).ok(),
+    };
+    let values = arguments.iter().flat_map(|argument| {
+        [Some(argument.as_str()), argument.split_once('=').map(|(_, value)| value)]
+    });
+    let files = values.flatten().map(|value| folder.join(value));
+    program.into_iter().chain(files.filter(|path| path.is_file())).collect()
 }

@@ -8,8 +8,8 @@ use arnese::{Definition, Effect, IntoTool, Tool};
 use arnese_tools::Command;
 use serde_json::{Value, json};
 
-use super::given;
 use super::marks::tool_table;
+use super::{given, program_path};
 
 tool_table! {
     struct CommandTable {
@@ -52,12 +52,7 @@ impl CommandTable {
         }
         let empty = || format!("the tool `{}` has an empty `command`", self.name);
         let (program, arguments) = self.command.split_first().with_context(empty)?;
-        // A bare name is looked up on PATH.
-        let program = if program.contains(std::path::is_separator) {
-            folder.join(program)
-        } else {
-            program.into()
-        };
+        let program = program_path(program, folder);
         Ok(Command::new(definition, program).args(arguments).current_dir(folder).into_tool())
     }
 }

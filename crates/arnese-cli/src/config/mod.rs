@@ -3,8 +3,10 @@
 mod builtin;
 mod command;
 mod marks;
+mod mcp;
 mod server_tools;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +23,7 @@ use serde_json::{Map, Value};
 
 use crate::{models, text};
 use command::CommandTable;
+use mcp::McpTable;
 use server_tools::Connector;
 
 /// A table whose keys are the API's own.
@@ -65,6 +68,11 @@ pub(crate) struct Config {
     editor: Option<builtin::EditorTable>,
     #[cfg(unix)]
     memory: Option<builtin::MemoryTable>,
+    mcp: BTreeMap<String, McpTable>,
+    mcp_servers: Option<PathBuf>,
+    /// Where each MCP server is, from those two.
+    #[serde(skip)]
+    mcp_places: BTreeMap<String, mcp::Place>,
     tool_search: Option<Search>,
     web_search: Option<Fields>,
     web_fetch: Option<Fields>,
@@ -101,7 +109,8 @@ impl Config {
     pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
         let config = toml::from_str(&text::read(path)?).map_err(with_suggestion);
         let config = config.with_context(|| format!("{} is no configuration", path.display()))?;
-        Ok(Self { path: std::path::absolute(path)?, ..config })
+        let config = Self { path: std::path::absolute(path)?, ..config };
+        Ok(Self { mcp_places: config.find_mcp_servers()?, ..config })
     }
 
     pub(crate) fn client(&self, client: ClientBuilder) -> ClientBuilder {
@@ -161,6 +170,7 @@ impl Config {
         let commands = self.tools.iter().map(|table| table.tool(self.folder()));
         let mut tools = commands.collect::<anyhow::Result<Vec<_>>>()?;
         tools.extend(self.builtin_tools()?);
+        tools.extend(self.mcp_tools().await?);
         if self.tool_search == Some(Search::Local) {
             let search = ToolSearch::new(tools.iter().flat_map(|tool| tool.definitions()));
             tools.push(search.into_tool());
@@ -198,17 +208,25 @@ pub(crate) fn given<T, V>(target: T, value: Option<V>, set: impl FnMut(T, V) -> 
     value.into_iter().fold(target, set)
 }
 
+/// A bare name is looked up on PATH, and any other starts at `folder`.
+fn program_path(program: &str, folder: &Path) -> PathBuf {
+    if program.contains(std::path::is_separator) { folder.join(program) } else { program.into() }
+}
+
+/// The known name that `unknown` may be a slip for.
+fn nearest<'a>(unknown: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = known.map(|known| (strsim::jaro_winkler(unknown, known), known));
+    let (likeness, known) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (likeness > 0.8).then_some(known)
+}
+
 /// Serde's message quotes an unknown name, and then the known ones.
 fn with_suggestion(error: toml::de::Error) -> anyhow::Error {
     let mut names = error.message().split('`').skip(1).step_by(2);
     let unknown = names.next().filter(|_| error.message().starts_with("unknown "));
-    let nearest = unknown.and_then(|unknown| {
-        let scored = names.map(|known| (strsim::jaro_winkler(unknown, known), known));
-        scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(likeness, _)| *likeness > 0.8)
-    });
     let text = error.to_string();
-    match nearest {
-        Some((_, known)) => {
+    match unknown.and_then(|unknown| nearest(unknown, names)) {
+        Some(known) => {
             let (fault, _) = text.split_once(", expected").unwrap_or((&text, ""));
             anyhow!("{fault}; did you mean `{known}`?")
         }

@@ -5,5 +5,7 @@
 #[cfg(target_os = "linux")]
 mod builtin;
 #[cfg(unix)]
+mod mcp;
+#[cfg(unix)]
 mod proxy;
 mod show;

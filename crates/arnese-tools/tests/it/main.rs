@@ -5,6 +5,8 @@
 mod bash;
 #[cfg(all(feature = "editor", unix))]
 mod editor;
+#[cfg(feature = "mcp")]
+mod mcp;
 #[cfg(all(feature = "memory", unix))]
 mod memory;
 #[cfg(all(feature = "bash", target_os = "linux"))]

@@ -34,10 +34,16 @@ impl Http {
                     "the base URL must be whole, such as https://api.anthropic.com".into(),
                 )
             })?;
+        let pool = Self::pool_for(&base).connect_timeout(connect_timeout).build();
+        Ok(Self { pool: pool.map_err(|error| ClientError::Setup(error.to_string()))?, base })
+    }
+
+    /// For arnese's other crates: reqwest's types are no part of the public API.
+    #[doc(hidden)]
+    pub fn pool_for(base: &Url) -> reqwest::ClientBuilder {
         let mut pool = reqwest::Client::builder()
             .user_agent(concat!("arnese/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(connect_timeout);
+            .redirect(reqwest::redirect::Policy::none());
         if base.scheme() == "http" {
             // Loading the system's certificates is most of the time to start.
             pool = pool.tls_certs_only([]);
@@ -45,8 +51,7 @@ impl Http {
         if matches!(base.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
             pool = pool.no_proxy();
         }
-        let pool = pool.build().map_err(|error| ClientError::Setup(error.to_string()))?;
-        Ok(Self { pool, base })
+        pool
     }
 
     /// The base URL with `path` added.
