@@ -31,3 +31,7 @@ pub use mcp::{LeftOut, Mcp, McpError, McpServer};
 pub use memory::Memory;
 #[cfg(feature = "search")]
 pub use search::ToolSearch;
+
+#[cfg(all(doctest, feature = "mcp", feature = "search"))]
+#[doc = include_str!("../../../docs/mcp.md")]
+struct McpManual;

@@ -127,3 +127,19 @@ fn webp_is_whole(bytes: &[u8]) -> bool {
     let header = bytes.get(4..).and_then(<[u8]>::split_first_chunk);
     header.is_some_and(|(length, rest)| u32::from_le_bytes(*length) as usize <= rest.len())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DOT: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+    #[test]
+    fn a_damaged_chunk_is_dropped_only_if_it_is_optional() {
+        let png = BASE64_STANDARD.decode(DOT).unwrap();
+        let (header, rest) = png.split_at(33);
+        let with_damaged = |name: &[u8]| image(&[header, &[0; 4], name, &[0; 4], rest].concat());
+        assert!(with_damaged(b"iCCP").unwrap().contains(DOT));
+        assert_eq!(with_damaged(b"PLTE"), Err(BadMedia::Damaged));
+    }
+}
