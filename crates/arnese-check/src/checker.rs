@@ -39,8 +39,6 @@ pub struct Checker {
     catalogue: Arc<Catalogue>,
     of_definitions: Arc<[Finding]>,
     of_parameters: Arc<[Finding]>,
-    /// Kept for the day that the model, system prompt or tools change.
-    messages: Vec<Json>,
     history: History,
 }
 
@@ -56,7 +54,6 @@ impl Checker {
             options: Arc::new(options),
             head,
             catalogue,
-            messages: Vec::new(),
             history: History::default(),
         }
     }
@@ -65,11 +62,10 @@ impl Checker {
     pub fn push(&mut self, message: &Json) {
         let request = split(&self.head, &self.options, &self.catalogue);
         self.history.push(&request, message.root());
-        self.messages.push(message.clone());
     }
 
-    /// Replaces the head. The messages are checked anew only if `model`, `system`, `tools` or
-    /// `thread` has changed.
+    /// Replaces the head. If `model`, `system`, `tools` or `thread` has changed, the messages are
+    /// forgotten and must be pushed again.
     pub fn set_head(&mut self, head: Json) {
         let old = std::mem::replace(&mut self.head, head);
         let same =
@@ -86,9 +82,6 @@ impl Checker {
         }
         if !same_setting {
             self.history = History::default();
-            for message in &self.messages {
-                self.history.push(&request, message.root());
-            }
         }
     }
 
@@ -108,7 +101,7 @@ impl Checker {
 
     /// How many messages have been pushed.
     pub fn message_count(&self) -> usize {
-        self.messages.len()
+        self.history.ledger.message_count()
     }
 
     /// The calls and results so far.
@@ -123,6 +116,6 @@ fn split<'a>(head: &'a Json, options: &'a Options, catalogue: &'a Catalogue) -> 
 
 impl fmt::Debug for Checker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Checker").field("messages", &self.messages.len()).finish_non_exhaustive()
+        f.debug_struct("Checker").field("messages", &self.message_count()).finish_non_exhaustive()
     }
 }

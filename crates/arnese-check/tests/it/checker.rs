@@ -30,7 +30,9 @@ fn an_open_call_is_an_error_until_it_is_answered() {
 fn a_new_head_is_checked_and_the_history_kept() {
     let mut checker = calling();
     let tool = json!({"name": "a.b", "input_schema": {"type": "object"}});
+    checker.set_head(parse(&json!({"model": "claude-opus-5-5", "max_tokens": -1})));
+    assert_eq!(rules(&checker), ["max-tokens-range", "missing-tool-result"]);
     checker.set_head(parse(&json!({"model": "claude-opus-5-5", "max_tokens": 9, "tools": [tool]})));
-    assert_eq!(rules(&checker), ["bad-tool-name", "missing-tool-result"]);
+    assert_eq!(checker.message_count(), 0, "other tools need the messages again");
     assert_eq!(checker.head_errors()[0].api_location(), Some("tools.0.custom.name"));
 }

@@ -48,6 +48,18 @@ impl Json {
         &self.text
     }
 
+    /// Moves `items` into one buffer, each after a comma, so that they can be sent as one slice
+    /// and still be stored once.
+    pub fn pack(items: &mut [Self]) -> Bytes {
+        let pieces: Vec<_> = items.iter().flat_map(|item| [",", item.as_str()]).collect();
+        let (packed, mut start) = (ByteString::from(pieces.concat()), 1);
+        for item in items {
+            item.text = packed.slice_ref(&packed[start..start + item.text.len()]);
+            start += item.text.len() + 1;
+        }
+        packed.into_bytes()
+    }
+
     /// The whole text as shared bytes.
     pub fn as_bytes(&self) -> &Bytes {
         self.text.as_bytes()

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use arnese_wire::Body;
-use bytes::{Bytes, BytesMut};
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue};
@@ -12,9 +11,6 @@ use reqwest::Url;
 
 use super::{Chunks, ClientError, Endpoint, Transport};
 use crate::Request;
-
-/// Short slices are joined up to this size, since a system call costs more than the copy.
-const WRITE_BYTES: usize = 64 * 1024;
 
 /// A connection pool for one base URL, to build a [`Transport`] on. It follows no redirect, so
 /// credentials go nowhere else.
@@ -68,7 +64,9 @@ impl Http {
     ) -> Result<http::Response<Chunks>, ClientError> {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(CONTENT_LENGTH, body.content_length().into());
-        let body = reqwest::Body::wrap_stream(stream::iter(writes(body).map(Ok::<_, Infallible>)));
+        let body = reqwest::Body::wrap_stream(
+            stream::iter(body.slices().to_vec()).map(Ok::<_, Infallible>),
+        );
         let sent = self.pool.post(self.join(path)).headers(headers).body(body).send().await;
         // The URL may hold a password, so errors name the origin alone.
         let mut sent = sent.map_err(|error| {
@@ -90,26 +88,6 @@ impl Http {
         url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
         url
     }
-}
-
-fn writes(body: Body) -> impl Iterator<Item = Bytes> {
-    let mut sent = 0;
-    std::iter::from_fn(move || {
-        let rest = &body.slices()[sent..];
-        let mut bytes = rest.first()?.len();
-        let fits = |slice: &&Bytes| {
-            bytes += slice.len();
-            bytes <= WRITE_BYTES
-        };
-        let joined = &rest[..1 + rest[1..].iter().take_while(fits).count()];
-        sent += joined.len();
-        if let [alone] = joined {
-            return Some(alone.clone());
-        }
-        let mut write = BytesMut::with_capacity(joined.iter().map(Bytes::len).sum());
-        joined.iter().for_each(|slice| write.extend_from_slice(slice));
-        Some(write.freeze())
-    })
 }
 
 /// The Claude API, or a server that speaks it.

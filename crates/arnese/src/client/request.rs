@@ -31,6 +31,8 @@ pub struct Request {
     /// The `system` and `tools` fields, each after its comma.
     pub(crate) prefix: Bytes,
     pub(crate) messages: Arc<[Bytes]>,
+    /// The same bytes in long runs, each message after a comma.
+    pub(crate) pages: Arc<[Bytes]>,
     pub(crate) api_version: Arc<str>,
     pub(crate) betas: Arc<[String]>,
     pub(crate) notices: Vec<String>,
@@ -42,8 +44,12 @@ impl Request {
         let fields = self.parameters.as_bytes();
         let opening =
             [fields.slice(..fields.len() - 1), self.prefix.clone(), r#","messages":["#.into()];
-        let separated = self.messages.iter().flat_map(|message| [",".into(), message.clone()]);
-        opening.into_iter().chain(separated.skip(1)).chain(["]}".into()]).collect()
+        let pages = self
+            .pages
+            .iter()
+            .enumerate()
+            .map(|(index, page)| page.slice(usize::from(index == 0)..));
+        opening.into_iter().chain(pages).chain(["]}".into()]).collect()
     }
 
     /// Every field but `system`, `tools` and `messages`.
@@ -67,6 +73,7 @@ impl Request {
     pub fn with_message(mut self, index: usize, json: String) -> Self {
         if let Some(message) = Arc::make_mut(&mut self.messages).get_mut(index) {
             *message = json.into();
+            self.pages = self.messages.iter().flat_map(|it| [",".into(), it.clone()]).collect();
         }
         self
     }
@@ -116,6 +123,8 @@ impl Request {
 /// The body stays out, since `mcp_servers` holds tokens.
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Request").field("messages", &self.messages.len()).finish_non_exhaustive()
+        f.debug_struct("Request")
+            .field("bytes", &self.body().content_length())
+            .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,7 @@
 //! A history that only grows, and that its methods can't break.
 
 mod change;
+mod pages;
 mod prepare;
 mod prompt;
 mod queue;
@@ -38,6 +39,7 @@ pub struct Conversation {
     // These follow from `state`.
     ledger: Ledger,
     result_media: usize,
+    pages: pages::Pages,
     prepared: Option<Prepared>,
     /// Changes that a journal has yet to take.
     unsaved: Option<Vec<Change>>,

@@ -121,11 +121,13 @@ impl Conversation {
         client: &Client,
         settings: &Settings,
     ) -> Result<Request, InvalidRequest> {
+        let pages = self.pages.of(&mut self.state.messages);
         let (prepared, messages) = self.prepare(client, settings)?;
         Ok(Request {
             parameters: prepared.parameters.clone(),
             prefix: prepared.prefix.clone(),
             messages: messages.iter().map(|message| message.as_bytes().clone()).collect(),
+            pages,
             api_version: prepared.api_version.clone(),
             betas: prepared.betas.clone(),
             notices: Vec::new(),

@@ -1,7 +1,7 @@
 //! What waits for the next user turn, and how that turn is put together.
 
 use arnese_wire::json::Object;
-use arnese_wire::{Block, Json, Node, Role};
+use arnese_wire::{Block, BlockKind, Json, Message, Node, Role};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Conversation, OpenCall, Prompt, Turn};
@@ -168,8 +168,13 @@ impl Conversation {
     }
 
     fn push_user<'a>(&mut self, blocks: impl Iterator<Item = &'a Json>) {
-        // Only the assistant may follow a system message, and here its reply was not kept.
-        if self.messages().next_back().is_some_and(|last| last.role() == Some(Role::System)) {
+        let mut blocks = blocks.peekable();
+        let opens_with_result =
+            blocks.peek().is_some_and(|first| Block(first.root()).kind() == BlockKind::Result);
+        // Only the assistant may follow a system message or precede a result, and here its reply
+        // was not kept.
+        let last = self.messages().next_back().and_then(Message::role);
+        if last == Some(Role::System) || last == Some(Role::User) && opens_with_result {
             self.push(raw::message(Role::Assistant, [""; 0]));
         }
         self.push(raw::message(Role::User, blocks.map(Json::as_str)));

@@ -21,14 +21,13 @@ impl Conversation {
     /// where the API would refuse it, and each repair is listed. Its tool results are untrusted.
     pub fn import(history: &str) -> Result<(Self, Vec<String>), ImportError> {
         let history: Json = history.trim_start_matches('\u{feff}').parse()?;
+        let given = history.root().get("messages").unwrap_or(history.root());
+        if given.kind() != Kind::Array || given.items().any(|item| Message(item).role().is_none()) {
+            return Err(ImportError::NoMessages);
+        }
         let fixed = fix(&history, &Options::errors_only(), Mode::Safe);
         let body = fixed.json.root();
         let messages = body.get("messages").unwrap_or(body);
-        if messages.kind() != Kind::Array
-            || messages.items().any(|item| Message(item).role().is_none())
-        {
-            return Err(ImportError::NoMessages);
-        }
         let unmarked = |message: Node<'_>| {
             edit_blocks(&message.into(), |block| {
                 let marked = block.0.get("cache_control").is_some();

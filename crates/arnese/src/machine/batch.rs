@@ -103,6 +103,10 @@ impl Batch {
         self.slots.iter().any(Slot::is_running)
     }
 
+    pub(super) fn has_results(&self) -> bool {
+        self.slots.iter().any(|slot| matches!(slot.state, State::Done { .. }))
+    }
+
     pub(super) fn wake(&mut self) {
         self.woken = true;
     }
@@ -167,17 +171,15 @@ impl Batch {
         };
     }
 
-    /// Takes a result, and tells whether it is a late one that the model has yet to see.
-    pub(super) fn finished(&mut self, result: &ResultFacts) -> bool {
+    pub(super) fn finished(&mut self, result: &ResultFacts) {
         let running = |slot: &&mut Slot| slot.call.id == result.id && slot.is_running();
-        let Some(slot) = self.slots.iter_mut().find(running) else { return false };
+        let Some(slot) = self.slots.iter_mut().find(running) else { return };
         slot.state = State::Done { failed: result.failed, digest: result.digest };
-        let (late, digest) = (slot.call.detached, slot.call.digest);
-        self.woken |= late;
+        let digest = slot.call.digest;
+        self.woken |= slot.call.detached;
         if result.outcome_unknown {
             self.doubt_repeats_of(digest);
         }
-        late
     }
 
     fn doubt_repeats_of(&mut self, digest: u64) {

@@ -112,7 +112,7 @@ impl Machine {
                 self.interrupt(Ending::Failed, Urgency::FinishWrites);
                 self.ending = Some(Ending::Failed);
             }
-            Input::Finished(result) => self.has_news |= self.batch.finished(&result),
+            Input::Finished(result) => self.batch.finished(&result),
             Input::Answered { id, answer } => self.batch.answered(&id, answer),
             Input::Queued => self.queued(),
             Input::Cancel(urgency) => self.interrupt(Ending::Cancelled, urgency),
@@ -226,6 +226,7 @@ impl Machine {
         }
         if self.ending.is_none() {
             self.batch.advance(&mut self.commands);
+            self.has_news |= self.batch.has_results();
             if let Some(results) = self.batch.close() {
                 self.repeats.record(&results);
                 self.next_turn();
