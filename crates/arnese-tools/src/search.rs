@@ -128,3 +128,29 @@ fn words(text: &str) -> impl Iterator<Item = String> {
     };
     words.map(singular).collect::<Vec<_>>().into_iter()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn identifiers_descriptions_and_arguments_are_searched() {
+        let tool = |name, description, argument: &str| {
+            Definition::new(name, description, json!({"properties": {argument: {}}})).deferred()
+        };
+        let search = ToolSearch::new([
+            tool("listPullRequests", "List them for a repository.", "state"),
+            tool(
+                "list_issues",
+                "List issues, but not pull requests, for a repository.",
+                "milestone",
+            ),
+            tool("send_mail", "Write to someone.", "recipient"),
+            Definition::new("loaded_mail", "Already in sight.", json!({})),
+        ]);
+        assert_eq!(search.find("Pull request"), ["listPullRequests", "list_issues"]);
+        assert_eq!(search.find("mail"), ["send_mail"]);
+        assert_eq!(search.find("milestones"), ["list_issues"]);
+        assert!(search.find("weather").is_empty());
+    }
+}
