@@ -47,3 +47,7 @@ pub use ledger::{Call, Ledger};
 pub use options::{Endpoint, Options};
 pub use repair::{Fixed, Mode, Repair, fix};
 pub use rule::Rule;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/check.md")]
+struct Manual;

@@ -1,7 +1,9 @@
-//! Shared support for the tests of arnese: the corpus of recorded traffic.
+//! Shared support for the tests of arnese: the corpus of recorded traffic, and a fuzzer.
 //!
 //! The corpus lives outside the project, in the folder that `ARNESE_CORPUS` names. Tests that read
 //! it are ignored by default, and fail if it is missing.
+
+mod mutate;
 
 use std::fs::File;
 use std::io::BufReader;
@@ -12,6 +14,8 @@ use flate2::read::GzDecoder;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+pub use self::mutate::mutations;
 
 /// One recorded request and its answer.
 #[derive(Debug, Deserialize)]

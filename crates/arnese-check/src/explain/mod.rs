@@ -58,6 +58,17 @@ impl Explanation {
     pub fn locate<'a>(&mut self, findings: &'a [Finding]) -> Vec<&'a Finding> {
         let mut found: Vec<_> =
             findings.iter().filter(|it| self.rules.contains(&it.rule)).collect();
+        if found.is_empty() {
+            // Words as general as "Extra inputs are not permitted" are part of other rules' too.
+            let wordings = self.rules.iter().flat_map(|rule| rule.wording.iter().copied());
+            let endings: Vec<_> = wordings.filter_map(|it| Some(it.rsplit_once(": ")?.1)).collect();
+            let is_alike = |finding: &&Finding| {
+                let refusal = finding.refusal.as_ref();
+                refusal.is_some_and(|it| endings.iter().any(|ending| it.message.ends_with(ending)))
+            };
+            found = findings.iter().filter(is_alike).collect();
+            self.rules.extend(found.first().map(|finding| finding.rule));
+        }
         found.sort_by_key(|finding| finding.api_location() != self.at.as_deref());
         self.rules
             .sort_by_key(|rule| found.iter().position(|it| it.rule == *rule).unwrap_or(usize::MAX));

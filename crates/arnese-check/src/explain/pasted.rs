@@ -17,6 +17,9 @@ const RUN: usize = 16;
 const LEAST_WHOLE: usize = 10;
 const LEAST_PART: usize = 36;
 
+/// The fewest letters of a text that is nothing but a part of a phrase.
+const LEAST_EXCERPT: usize = 14;
+
 pub(super) struct Pasted {
     letters: Vec<u8>,
     /// Where each run of the known phrases first stands in `letters`, if it does.
@@ -50,6 +53,12 @@ impl Pasted {
         let mut found = Match { covered: BTreeSet::new(), is_whole: true };
         let mut after = 0;
         for piece in pieces(phrase) {
+            if self.letters.len() >= LEAST_EXCERPT
+                && piece.len() > self.letters.len()
+                && memmem::find(&piece, &self.letters).is_some()
+            {
+                return Some(Match { covered: (0..self.letters.len()).collect(), is_whole: false });
+            }
             let runs = piece.array_windows().map(|run| self.runs.get(run).copied().flatten());
             let whole = runs
                 .clone()

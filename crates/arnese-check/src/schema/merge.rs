@@ -59,7 +59,10 @@ impl<'a> Merger<'a> {
         }
         let listed = shape.properties.iter();
         let listed = listed.fold(Object::new(), |all, (name, own)| all.raw(name, own.as_str()));
-        draft.set("properties", listed.finish());
+        let listed = reread(listed.finish())?;
+        if schema.get("properties").is_none_or(|own| !own.same_value(listed.root())) {
+            draft.set("properties", listed.as_str());
+        }
         if !shape.required.is_empty() {
             draft.set("required", array(shape.required.iter().map(|name| quote(name))));
         }

@@ -220,3 +220,35 @@ fn respell(tools: Node<'_>, from: &str, to: &str) -> String {
     }
     text + &tools.raw()[copied..]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_files_are_read_or_refused_and_findings_stay_inside_them() {
+        let request = r#"{"model":"é","max_tokens":1,"messages":[{"role":"user","content":""}]}"#;
+        let listing =
+            r#"{"result":{"tools":[{"name":"é","inputSchema":{}},{"inputSchema":{"type":1}}]}}"#;
+        let recorded = format!("{{\"request\":{}}}", arnese_wire::json::quote(request));
+        let printed = request.replace(',', ",\n ").replace("]}", "]\n}\n");
+        let seeds = [
+            request,
+            listing,
+            &recorded,
+            &format!("{request}\n{listing}\r\n{recorded}\n"),
+            &printed.repeat(2),
+        ];
+        for bytes in arnese_testkit::mutations(&seeds.map(Into::into), 2000) {
+            let Ok(text) = crate::text::decode(&bytes) else { continue };
+            let input = Input { name: String::new(), text: text.into() };
+            assert!(input.requests().next().is_some());
+            for saved in input.requests().flatten() {
+                for finding in arnese_check::check(&saved.body, &Options::default()) {
+                    let span = saved.in_input(&finding.span).unwrap_or(saved.span.clone());
+                    assert!(input.text.get(span).is_some(), "{finding} in {}", input.text);
+                }
+            }
+        }
+    }
+}

@@ -4,6 +4,7 @@
 
 #[cfg(target_os = "linux")]
 mod builtin;
+mod lint;
 #[cfg(unix)]
 mod mcp;
 #[cfg(unix)]

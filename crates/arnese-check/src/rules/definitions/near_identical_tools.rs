@@ -21,21 +21,23 @@ fn check(request: &Request<'_>, report: &mut Report<'_>) {
     if request.catalogue.tools < MANY {
         return;
     }
-    let mut families = IndexMap::<_, (Tool<'_>, usize)>::new();
-    for (first, last) in loaded(request).zip(loaded(request)) {
-        let parameters = first.node.get("input_schema").and_then(|schema| schema.get("properties"));
+    let mut families = IndexMap::<_, (usize, usize)>::new();
+    let tools: Vec<_> = loaded(request).collect();
+    for (index, tool) in tools.iter().enumerate() {
+        let parameters = tool.node.get("input_schema").and_then(|schema| schema.get("properties"));
         let Some(parameters) = parameters.filter(|it| !it.is_empty()) else { continue };
-        let name: Vec<_> = words(&first.name).collect();
+        let name: Vec<_> = words(&tool.name).collect();
         let stems = [name.split_first(), name.split_last()];
-        for (end, (stem, tool)) in stems.into_iter().zip([first, last]).enumerate() {
+        for (end, stem) in stems.into_iter().enumerate() {
             let stem = stem.map(|(_, stem)| stem.concat());
-            families.entry((end, stem, parameters.raw())).or_insert((tool, 0)).1 += 1;
+            families.entry((end, stem, parameters.raw())).or_insert((index, 0)).1 += 1;
         }
     }
     let mut reported = foldhash::HashSet::default();
     for (first, count) in
-        families.values().filter(|(first, count)| *count >= MANY && reported.insert(first.index))
+        families.values().filter(|(first, count)| *count >= MANY && reported.insert(*first))
     {
+        let first = &tools[*first];
         report.add(
             &RULE,
             first,

@@ -8,6 +8,7 @@ pub(super) static RULE: Rule = Rule {
     mend: "Resume with the same `tools` as the request that began the turn.",
     wording: &["<message>: `<name>` tool use with id `<id>` was found, but no `<name>` tool was \
         provided"],
+    fragments: &["but no `<name>` tool was provided"],
     evidence: "Anthropic's documentation on server tools. Only the end of the wording is known.",
     checks: &[Check::End(check)],
     ..Rule::ERROR

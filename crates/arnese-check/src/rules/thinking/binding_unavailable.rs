@@ -7,6 +7,7 @@ pub(super) static RULE: Rule = Rule {
         model does not think.",
     mend: "Send the beta, or remove the field, as `fix --unsafe` does.",
     wording: &["thinking.<type>.block_binding: Extra inputs are not permitted"],
+    fragments: &["block_binding: Extra inputs are not permitted"],
     evidence: "Anthropic's documentation on errors.",
     stage: Stage::Shape,
     checks: &[Check::Parameters(check)],
