@@ -11,6 +11,9 @@ use super::refs::Resolver;
 const MAX_SCHEMAS: usize = 2000;
 const MAX_LEVELS: usize = 64;
 
+/// The most bytes of schema times bytes of examples.
+const MAX_WORK: u64 = 1 << 32;
+
 /// The most memory for one compiled `pattern`.
 const MAX_REGEX_BYTES: usize = 256 * 1024;
 
@@ -20,7 +23,10 @@ const UNBOUNDED: [&str; 4] = ["unevaluated", "$dynamicRef", "$recursiveRef", "$i
 /// Each example that doesn't fit `schema`, and why. A schema too costly to apply has none.
 pub(crate) fn misfits<'a>(schema: Node<'_>, examples: Node<'a>) -> Vec<(Node<'a>, String)> {
     let mut allowance = MAX_SCHEMAS;
-    if !is_bounded(schema, &mut Resolver::new(schema), &mut allowance, MAX_LEVELS) {
+    let work = (schema.raw().len() as u64).saturating_mul(examples.raw().len() as u64);
+    if work > MAX_WORK
+        || !is_bounded(schema, &mut Resolver::new(schema), &mut allowance, MAX_LEVELS)
+    {
         return Vec::new();
     }
     // This engine takes linear time. A pattern that needs backtracking fails to build.

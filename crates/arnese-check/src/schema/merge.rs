@@ -39,7 +39,7 @@ pub(super) struct Merger<'a> {
 
 impl<'a> Merger<'a> {
     pub(super) fn new(root: Node<'a>) -> Self {
-        Self { resolver: Resolver::new(root), allowance: (1 << 20) + 16 * root.raw().len() }
+        Self { resolver: Resolver::new(root), allowance: (1 << 16) + 32 * root.raw().len() }
     }
 
     pub(super) fn resolve(&mut self, reference: &str) -> Option<Node<'a>> {

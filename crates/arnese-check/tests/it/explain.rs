@@ -14,9 +14,13 @@ fn every_wording_and_code_leads_to_its_rule() {
         assert_eq!(names(rule.name), [rule.name]);
         for phrase in rule.wording.iter().chain(rule.fragments).chain(rule.codes) {
             let filled = |part: &str| {
-                part.split_once('>').map_or(part.into(), |(_, rest)| format!("7{rest}"))
+                part.split_once('>').map_or(part.into(), |(_, rest)| format!("top_p{rest}"))
             };
-            let text: String = format!("<>{phrase}").split('<').map(filled).collect();
+            let text: String = phrase
+                .split('<')
+                .enumerate()
+                .map(|(index, part)| if index == 0 { part.into() } else { filled(part) })
+                .collect();
             assert!(names(&text).contains(&rule.name), "{text}: {:?}", names(&text));
         }
     }

@@ -34,6 +34,9 @@ pub(super) fn text(before: &str, after: &str) -> Option<&'static str> {
             "it is a Python repr, not JSON. Save it with `json.dump(request, file)`, after \
              `.model_dump()` on any SDK object"
         }
+        _ if opens(&["NaN", "Infinity"]) => {
+            "it holds `NaN` or `Infinity`, which JSON has no room for"
+        }
         _ => return None,
     })
 }

@@ -8,6 +8,7 @@ use arnese_check::{Explanation, Finding, Rule, check, explain};
 use arnese_wire::json::{Object, array, quote};
 
 use super::diagnostic::{BOLD, Page, Printer, wrapped};
+use super::snippet::{Snippet, one_line};
 use super::{Format, default_options, finding_json, or_null, styled_stdout, suggestion};
 use crate::Status;
 use crate::input::{Input, Saved};
@@ -70,6 +71,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
                 writeln!(out, "`arnese fix` prints the mended request.")?;
             }
             (Some(_), Some(_)) => {}
+            (Some(input), None) if explanation.rules.iter().any(|rule| !rule.offline) => {
+                write_named_place(&mut out, input, explanation.at.as_deref().unwrap_or_default())?;
+            }
             (Some(_), None) => writeln!(
                 out,
                 "The request doesn't show this. It may not be the one that was sent.\n\n{CAPTURE}"
@@ -101,6 +105,29 @@ fn locate(
         }
     }
     Ok(last)
+}
+
+/// Shows what the API's location names in the last request. Steps that are types are passed over.
+fn write_named_place(out: &mut impl Write, input: &Input, at: &str) -> io::Result<()> {
+    let Some(saved) = input.requests().flatten().last().filter(|_| !at.is_empty()) else {
+        return Ok(());
+    };
+    let named = at.split('.').try_fold(saved.body.root(), |node, step| match step.parse() {
+        Ok(index) => node.items().nth(index),
+        Err(_) => Some(node.get(step).unwrap_or(node)),
+    });
+    let Some(named) = named else { return writeln!(out, "The request has no {at}.") };
+    let text = named.canonical();
+    writeln!(
+        out,
+        "In {}, {at} is:\n\n    {}\n",
+        one_line(&saved.source),
+        Snippet::of(&text, &(0..0)).line
+    )?;
+    writeln!(
+        out,
+        "The API counts neighbouring messages of one role as one, so it may mean a later one."
+    )
 }
 
 fn write_entries(out: &mut impl Write, explanation: &Explanation, text: &str) -> io::Result<()> {

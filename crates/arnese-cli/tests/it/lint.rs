@@ -218,6 +218,9 @@ fn explain_gives_the_mend_and_with_a_request_the_place() {
         (&placed["rules"][0], &placed["at"]),
         (&json!("missing-tool-result"), &json!("messages.1.content.0"))
     );
+    let unseen = "messages.1.content.0: The block is bound to a different conversation.";
+    let shown = arnese(&["explain", unseen, "--request", "in.json"], OPEN_CALL).out;
+    assert!(shown.contains(r#"{"id":"a","input":{},"name":"clock""#), "{shown}");
     assert!(arnese(&["explain", "strict-regex"], "").out.contains("Evidence"));
     let unknown = arnese(&["explain", "--format", "json"], "segmentation fault");
     assert_eq!((unknown.status, &unknown.lines()[0]["rules"]), (1, &json!([])));

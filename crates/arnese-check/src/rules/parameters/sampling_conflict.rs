@@ -12,7 +12,11 @@ pub(super) static RULE: Rule = Rule {
         thinks, `temperature` must be 1, `top_p` at least 0.95, and `top_k` unset.",
     mend: "Remove it. `fix --unsafe` does.",
     wording: &["<path>: range: 0..1", BOTH, THINKING],
-    fragments: &["temperature: range: 0..1", "must be unset when thinking is enabled"],
+    fragments: &[
+        "top_p: range: 0..1",
+        "temperature: range: 0..1",
+        "must be unset when thinking is enabled",
+    ],
     evidence: "A recorded refusal, and a published log of live calls.",
     stage: Stage::Sampling,
     checks: &[Check::Parameters(check)],
