@@ -10,11 +10,16 @@ use arnese_wire::Json;
 use serde_json::{Value, json};
 
 fn main() -> Result<()> {
-    println!("| Request | KB | `Value` | Parse and check, errors only | With warnings and advice |");
+    println!(
+        "| Request | KB | `Value` | Parse and check, errors only | With warnings and advice |"
+    );
     println!("|---|--:|--:|--:|--:|");
-    for (name, turns, bytes) in [("8 KB results", 57, 8192), ("1 KB results", 370, 1024), ("60-byte results", 1350, 60)] {
+    for (name, turns, bytes) in
+        [("8 KB results", 57, 8192), ("1 KB results", 370, 1024), ("60-byte results", 1350, 60)]
+    {
         beside_serde(name, request(20, turns, bytes, false).to_string())?;
     }
+    beside_serde("Five images", screenshots().to_string())?;
     for path in std::env::args().skip(1) {
         beside_serde(&path, std::fs::read_to_string(&path)?)?;
     }
@@ -24,6 +29,7 @@ fn main() -> Result<()> {
     scaling("fix, a fault in each turn", |n| request(1, n, 200, true), true)?;
     scaling("fix, each tool listed twice", |n| request(n, 1, 200, true), true)?;
     scaling("fix, unanswered calls in one turn", batch, true)?;
+    scaling("fix, plain objects in one result", rows, true)?;
     incremental()
 }
 
@@ -42,7 +48,11 @@ fn scaling(name: &str, request: impl Fn(usize) -> Value, mend: bool) -> Result<(
     let options = Options::default();
     let time = |count| -> Result<_> {
         let json = Json::parse(request(count).to_string())?;
-        Ok(if mend { least(|| fix(&json, &options, Mode::Safe)) } else { least(|| check(&json, &options)) })
+        Ok(if mend {
+            least(|| fix(&json, &options, Mode::Safe))
+        } else {
+            least(|| check(&json, &options))
+        })
     };
     let (small, large) = (time(1000)?, time(10_000)?);
     println!("| {name} | {small:.1?} | {large:.1?} | {:.1} |", large.div_duration_f64(small));
@@ -51,8 +61,10 @@ fn scaling(name: &str, request: impl Fn(usize) -> Value, mend: bool) -> Result<(
 
 fn incremental() -> Result<()> {
     let mut head = request(20, 500, 8192, false);
-    let messages = head.as_object_mut().and_then(|head| head.remove("messages")).unwrap_or_default();
-    let messages = messages.as_array().into_iter().flatten().map(|message| Json::parse(message.to_string()));
+    let messages =
+        head.as_object_mut().and_then(|head| head.remove("messages")).unwrap_or_default();
+    let messages =
+        messages.as_array().into_iter().flatten().map(|message| Json::parse(message.to_string()));
     let messages = messages.collect::<Result<Vec<_>, _>>()?;
     let checker = Checker::new(Json::parse(head.to_string())?, Options::default());
     let run = least(|| {
@@ -63,7 +75,10 @@ fn incremental() -> Result<()> {
         }
     });
     println!("\n`Checker`, a turn (a call, its 8 KB result, then `errors`): {:.1?}", run / 500);
-    println!("`Checker`, a clone: {:.0?}", least(|| (0..1000).for_each(|_| drop(black_box(checker.clone())))) / 1000);
+    println!(
+        "`Checker`, a clone: {:.0?}",
+        least(|| (0..1000).for_each(|_| drop(black_box(checker.clone())))) / 1000
+    );
     Ok(())
 }
 
@@ -82,14 +97,19 @@ fn least<T>(mut work: impl FnMut() -> T) -> Duration {
 
 fn request(tools: usize, turns: usize, result_bytes: usize, damaged: bool) -> Value {
     let tool = |n: usize| {
-        let path = json!({"type": "string", "description": "The path, from the root of the project."});
+        let path =
+            json!({"type": "string", "description": "The path, from the root of the project."});
         let schema = json!({"type": "object", "properties": {"path": path}, "required": ["path"]});
-        let description = format!("Reads a file of project {n}. Use it before an edit. It gives the text, and changes nothing.");
+        let description = format!(
+            "Reads a file of project {n}. Use it before an edit. It gives the text, and changes nothing."
+        );
         json!({"name": format!("project{n}_read"), "description": description, "input_schema": schema})
     };
     let mut messages = vec![json!({"role": "user", "content": "Find the fault."})];
     for turn in 0..turns {
-        let lines = (0..).flat_map(|line| format!("{line}: let name = \"item {turn}\"; // a line of source\n").into_bytes());
+        let lines = (0..).flat_map(|line| {
+            format!("{line}: let name = \"item {turn}\"; // a line of source\n").into_bytes()
+        });
         let output: String = lines.take(result_bytes).map(char::from).collect();
         let text = json!({"type": "text", "text": if damaged && turn % 4 == 0 { "" } else { "I will read the next file." }});
         let result = json!({"type": "tool_result", "tool_use_id": id(turn), "content": output});
@@ -108,6 +128,18 @@ fn request(tools: usize, turns: usize, result_bytes: usize, damaged: bool) -> Va
 
 fn batch(calls: usize) -> Value {
     json!([{"role": "assistant", "content": Vec::from_iter((0..calls).map(call))}])
+}
+
+fn rows(count: usize) -> Value {
+    let rows = Vec::from_iter((0..count).map(|row| json!({"row": row})));
+    let result = json!({"type": "tool_result", "tool_use_id": id(0), "content": rows});
+    json!([{"role": "assistant", "content": [call(0)]}, {"role": "user", "content": [result]}])
+}
+
+fn screenshots() -> Value {
+    let data = format!("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAAA{}", "c2NyZWVu".repeat(12_500));
+    let image = json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}});
+    json!({"model": "claude-opus-5-5", "max_tokens": 4096, "messages": [{"role": "user", "content": vec![image; 5]}]})
 }
 
 fn call(turn: usize) -> Value {

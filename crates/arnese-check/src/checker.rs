@@ -111,7 +111,9 @@ impl Checker {
 }
 
 fn split<'a>(head: &'a Json, options: &'a Options, catalogue: &'a Catalogue) -> Request<'a> {
-    Request { is_split: true, ..Request::new(head.root(), options, catalogue) }
+    let mut request = Request::new(head.root(), options, catalogue);
+    request.is_split = true;
+    request
 }
 
 impl fmt::Debug for Checker {

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use arnese_wire::{Node, Role};
 
 use crate::item::{Entry, Item};
-use crate::report::{Report, Scope};
+use crate::path::Scope;
+use crate::report::Report;
 use crate::request::Request;
 use crate::rule::{BlockCheck, Check, EndCheck, HeadCheck, MessageCheck, ToolCheck, TurnCheck};
 use crate::tally::Tally;
@@ -83,7 +84,7 @@ pub(crate) fn check_definitions(request: &Request<'_>) -> Vec<Finding> {
     let (checks, mut report) = (Checks::of(request), Report::new(Scope::Head(request.head)));
     checks.definitions.iter().for_each(|check| check(request, &mut report));
     for tool in request.tools() {
-        report.scope = Scope::Tool(tool.index, tool.node);
+        report.enter(Scope::Tool(tool.index, tool.node));
         checks.tool.iter().for_each(|check| check(request, &tool, &mut report));
     }
     report.finish(request.options).collect()
@@ -109,7 +110,7 @@ impl History {
         for mut item in entry.items() {
             item.answer = self.ledger.answer(&item);
             let scope = if item.place.block.is_some() { item.node } else { message };
-            report.scope = Scope::History(item.place.clone(), scope);
+            report.enter(Scope::History(item.place.clone(), scope));
             for inner in item.inner() {
                 self.push_block(request, &inner, &mut report);
             }

@@ -31,6 +31,7 @@ mod image;
 mod item;
 mod ledger;
 mod options;
+mod path;
 mod repair;
 mod report;
 mod request;

@@ -1,12 +1,11 @@
 //! How a check reports a finding.
 
-use std::fmt::{Display, Write};
-use std::ops::Range;
+use std::fmt::Display;
 
-use arnese_wire::json::Kind;
 use arnese_wire::{ApiError, Node};
 
 use crate::item::Place;
+use crate::path::Scope;
 use crate::repair::{Edit, Fix};
 use crate::request::Tool;
 use crate::rule::{Stage, split_at_hole};
@@ -14,25 +13,17 @@ use crate::{Finding, Options, Rule, Safety, Severity};
 
 /// Collects findings. It knows the part being checked, so a check need only point at a node.
 pub(crate) struct Report<'a> {
-    pub scope: Scope<'a>,
+    scope: Scope<'a>,
     drafts: Vec<Draft>,
-}
-
-/// A node whose path is known.
-pub(crate) enum Scope<'a> {
-    /// The request, or a bare `tools` array.
-    Head(Node<'a>),
-    Tool(usize, Node<'a>),
-    /// A message or a block.
-    History(Place, Node<'a>),
+    /// The drafts of this scope that have no path yet.
+    unlocated: Vec<usize>,
 }
 
 /// Where a finding is.
 pub(crate) enum At<'a> {
     /// A value or key inside the part being checked.
     Node(Node<'a>),
-    Tool(usize, Node<'a>),
-    /// A message or block that the ledger remembers.
+    /// A message or block that the ledger or the tally remembers.
     Place(&'a Place),
 }
 
@@ -50,7 +41,26 @@ pub(crate) struct Draft {
 
 impl<'a> Report<'a> {
     pub(crate) fn new(scope: Scope<'a>) -> Self {
-        Self { scope, drafts: Vec::new() }
+        Self { scope, drafts: Vec::new(), unlocated: Vec::new() }
+    }
+
+    /// Moves on to another part.
+    #[inline]
+    pub(crate) fn enter(&mut self, scope: Scope<'a>) {
+        self.locate();
+        self.scope = scope;
+    }
+
+    fn locate(&mut self) {
+        if self.unlocated.is_empty() {
+            return;
+        }
+        let start = |&index: &usize| self.drafts[index].finding.span.start;
+        self.unlocated.sort_by_key(start);
+        let starts: Vec<_> = self.unlocated.iter().map(start).collect();
+        for (index, paths) in self.unlocated.drain(..).zip(self.scope.locate(&starts)) {
+            (self.drafts[index].finding.at, self.drafts[index].field) = (paths.plain, paths.typed);
+        }
     }
 
     /// Reports a finding, which the API refuses in the rule's first wording unless told otherwise.
@@ -65,11 +75,14 @@ impl<'a> Report<'a> {
             (&At::Place(place), _) | (_, Scope::History(place, _)) => place.merged,
             _ => (0, 0),
         };
-        let (span, (at, field)) = match at {
-            At::Node(node) => (node.span(), self.scope.paths(&node.span())),
-            At::Tool(index, node) => (node.span(), Scope::Tool(index, node).paths(&node.span())),
-            At::Place(place) => (place.span.clone(), (place.path(), place.path())),
+        let (span, at) = match at {
+            At::Node(node) => {
+                self.unlocated.push(self.drafts.len());
+                (node.span(), String::new())
+            }
+            At::Place(place) => (place.span.clone(), place.path()),
         };
+        let field = at.clone();
         let finding = Finding {
             rule,
             severity: rule.severity,
@@ -92,17 +105,13 @@ impl<'a> Report<'a> {
         })
     }
 
-    /// Adds the findings of a report that had a scope of its own.
-    pub(crate) fn take_in(&mut self, other: Report<'_>) {
-        self.drafts.extend(other.drafts);
-    }
-
     pub(crate) fn is_empty(&self) -> bool {
         self.drafts.is_empty()
     }
 
     /// The findings that `options` asks for.
-    pub(crate) fn finish(self, options: &Options) -> impl Iterator<Item = Finding> {
+    pub(crate) fn finish(mut self, options: &Options) -> impl Iterator<Item = Finding> {
+        self.locate();
         let wanted = |Draft { finding, .. }: &Draft| {
             (finding.is_error() || !options.errors_only)
                 && !options.ignore.iter().any(|name| name == finding.rule.name)
@@ -225,57 +234,6 @@ fn first_steps(path: &str, count: usize) -> &str {
     path.match_indices('.').nth(count - 1).map_or(path, |(end, _)| &path[..end])
 }
 
-impl Scope<'_> {
-    /// The path of what lies at `span`, plain and as the API writes it.
-    fn paths(&self, span: &Range<usize>) -> (String, String) {
-        let (mut path, mut node, mut key) = match *self {
-            Self::Head(node) if node.kind() == Kind::Array => (".tools".into(), node, "tools"),
-            Self::Head(node) => (String::new(), node, ""),
-            Self::Tool(index, node) => (format!(".tools.{index}"), node, "tools"),
-            Self::History(ref place, node) => {
-                (format!(".{}", place.path()), node, place.block.map_or("", |_| "content"))
-            }
-        };
-        let mut field = path.clone();
-        let (mut in_schema, mut is_item) = (false, true);
-        loop {
-            if !in_schema && let Some(tag) = union_tag(key, is_item, node) {
-                let _ = write!(field, ".{tag}");
-            }
-            let reaches = |child: Node<'_>| child.span().end >= span.end;
-            let step = if node.span().start >= span.start {
-                break;
-            } else if let Some((name, value)) = node.entries().find(|(_, value)| reaches(*value)) {
-                (node, key, is_item) = (value, name.raw_str().unwrap_or_default(), false);
-                in_schema |= matches!(key, "input_schema" | "schema" | "input" | "input_examples");
-                name.as_str().unwrap_or_default().into_owned()
-            } else if let Some((index, item)) = node.items().enumerate().find(|(_, i)| reaches(*i))
-            {
-                (node, is_item) = (item, true);
-                index.to_string()
-            } else {
-                break;
-            };
-            for text in [&mut path, &mut field] {
-                let _ = write!(text, ".{step}");
-            }
-        }
-        let unled = |text: String| text.get(1..).unwrap_or_default().to_owned();
-        (unled(path), unled(field))
-    }
-}
-
-/// The step that the API puts into a path on entering one of several types of object.
-fn union_tag(key: &str, is_item: bool, node: Node<'_>) -> Option<String> {
-    match (key, is_item, node.get_str("type")) {
-        ("tools", true, None) if node.kind() == Kind::Object => Some("custom".to_owned()),
-        ("tools" | "content", true, tag) | ("source" | "thinking" | "tool_choice", false, tag) => {
-            tag.map(Into::into)
-        }
-        _ => None,
-    }
-}
-
 impl<'a> From<Node<'a>> for At<'a> {
     fn from(node: Node<'a>) -> Self {
         Self::Node(node)
@@ -284,7 +242,7 @@ impl<'a> From<Node<'a>> for At<'a> {
 
 impl<'a> From<&Tool<'a>> for At<'a> {
     fn from(tool: &Tool<'a>) -> Self {
-        Self::Tool(tool.index, tool.node)
+        Self::Node(tool.node)
     }
 }
 

@@ -44,6 +44,10 @@ pub(crate) struct Request<'a> {
     pub catalogue: &'a Catalogue,
     /// Whether the messages are given apart from the head.
     pub is_split: bool,
+    // What checks of single blocks ask, so that they never search the head.
+    model_id: Option<Node<'a>>,
+    continues_thread: bool,
+    has_betas_in_body: bool,
 }
 
 /// One entry of `tools`.
@@ -58,8 +62,17 @@ pub(crate) struct Tool<'a> {
 
 impl<'a> Request<'a> {
     pub(crate) fn new(head: Node<'a>, options: &'a Options, catalogue: &'a Catalogue) -> Self {
-        let model = head.get_str("model").and_then(|id| options.models.get(&id));
-        Self { options, head, model, catalogue, is_split: false }
+        let model_id = head.get("model");
+        Self {
+            options,
+            head,
+            model: model_id.and_then(Node::as_str).and_then(|id| options.models.get(&id)),
+            catalogue,
+            is_split: false,
+            model_id,
+            continues_thread: head.get("thread").is_some_and(|thread| thread.tag() == "continue"),
+            has_betas_in_body: head.get("anthropic_beta").is_some(),
+        }
     }
 
     /// A field of the request, unless it is null.
@@ -83,7 +96,7 @@ impl<'a> Request<'a> {
 
     /// The model's id as the request gives it, or `""`.
     pub(crate) fn model_id(&self) -> Cow<'a, str> {
-        self.head.get_str("model").unwrap_or_default()
+        self.model_id.and_then(Node::as_str).unwrap_or_default()
     }
 
     /// False for another maker's model behind a compatible server, which takes much that Claude's
@@ -109,7 +122,7 @@ impl<'a> Request<'a> {
 
     /// Whether the body holds only the newest messages of a thread that the API keeps.
     pub(crate) fn continues_thread(&self) -> bool {
-        self.tagged("thread", &["continue"]).is_some()
+        self.continues_thread
     }
 
     /// Whether `tools` is all that the conversation was given.
@@ -145,7 +158,7 @@ impl<'a> Request<'a> {
         // The clouds take betas in the body.
         self.options.betas.is_some()
             && !families.iter().any(|family| self.has_beta(family))
-            && self.get("anthropic_beta").is_none()
+            && !self.has_betas_in_body
     }
 
     /// Whether no beta is sent that could allow a field without our knowing.

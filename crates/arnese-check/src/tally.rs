@@ -1,6 +1,9 @@
 //! What the rules must remember of earlier messages, besides the ledger's calls.
 
+use std::hash::BuildHasher;
+
 use arnese_wire::{BlockKind, Node, Role};
+use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use crate::excerpt::Excerpt;
@@ -50,6 +53,8 @@ pub(crate) struct TurnTally {
     pub voids: Vec<(Place, Void)>,
     pub last: Option<(Place, BlockKind)>,
     pub ends_in_space: bool,
+    /// The [`fingerprint`] of each thinking block.
+    pub thoughts: HashSet<u64>,
     /// The `thinking` blocks that nothing follows.
     pub trailing_thinking: Vec<Place>,
     /// The first block, other than text, in a result for waiting code.
@@ -77,6 +82,14 @@ pub(crate) struct Marker {
 /// Whether a `cache_control` asks for an hour.
 pub(crate) fn is_long(marker: Node<'_>) -> bool {
     marker.get("ttl").is_some_and(|ttl| ttl.is_str("1h"))
+}
+
+/// A hash of a thinking block's signature, unless that is too short to be one of the API's.
+pub(crate) fn fingerprint(thinking: &Item<'_>) -> Option<u64> {
+    const SHORTEST: usize = 100;
+    let signature =
+        thinking.node.get("signature").or_else(|| thinking.node.get("data"))?.raw_str()?;
+    (signature.len() >= SHORTEST).then(|| FixedState::default().hash_one(signature))
 }
 
 impl Tally {
@@ -179,6 +192,7 @@ impl TurnTally {
             self.trailing_thinking.clear();
         }
         match item.kind {
+            BlockKind::Thinking => self.thoughts.extend(fingerprint(item)),
             BlockKind::Result => self.result_message = Some(item.place.message),
             BlockKind::ServerCall | BlockKind::ServerResult => self.has_server_blocks = true,
             _ => {}

@@ -195,6 +195,17 @@ impl<'a> Planner<'a> {
         self.latest_before(block, |uses| &uses.calls)
     }
 
+    /// The server call that comes after its own result, in the same turn.
+    pub(crate) fn later_server_call(&self, result: usize) -> Option<&Item<'a>> {
+        let uses =
+            self.by_id.get(&self.items[result].id()).filter(|uses| uses.answers.is_empty())?;
+        let call = *uses
+            .calls
+            .first()
+            .filter(|&&call| call > result && self.turn_of(call) == self.turn_of(result))?;
+        Some(&self.items[call]).filter(|call| call.kind == BlockKind::ServerCall)
+    }
+
     /// The latest result before `block` that has its id and is in its right place.
     pub(crate) fn earlier_answer(&self, block: usize) -> Option<&Item<'a>> {
         self.latest_before(block, |uses| &uses.answers)

@@ -137,8 +137,8 @@ impl Shape {
         object: Node<'a>,
         found: &mut dyn FnMut(Mismatch<'a>),
     ) {
-        let mut seen = 0_u64;
-        for (key, value) in object.entries() {
+        let (mut seen, mut settled) = (0_u64, 0_u64);
+        for (key, mut value) in object.entries() {
             let name = key.as_str().unwrap_or_default();
             let Some(index) = self.fields.iter().position(|field| field.name == name) else {
                 if !self.is_open || self.refused.contains(&&*name) {
@@ -146,8 +146,16 @@ impl Shape {
                 }
                 continue;
             };
-            seen |= 1 << index;
-            self.fields[index].compare(object, value, found);
+            let (field, bit) = (&self.fields[index], 1 << index);
+            seen |= bit;
+            if settled & bit != 0 {
+                continue;
+            }
+            // Of repeated keys only the last counts, so look for it before finding fault.
+            if !field.expects.admits(value) {
+                (value, settled) = (object.get(field.name).unwrap_or(value), settled | bit);
+            }
+            field.compare(value, found);
         }
         for (index, field) in self.fields.iter().enumerate() {
             if field.is_required && seen & 1 << index == 0 {
@@ -159,12 +167,7 @@ impl Shape {
 
 impl Field {
     #[inline]
-    fn compare<'a>(
-        &'static self,
-        object: Node<'a>,
-        value: Node<'a>,
-        found: &mut dyn FnMut(Mismatch<'a>),
-    ) {
+    fn compare<'a>(&'static self, value: Node<'a>, found: &mut dyn FnMut(Mismatch<'a>)) {
         let expects = self.expects;
         if value.is_null() && !self.refuses_null {
             return;
@@ -173,10 +176,7 @@ impl Field {
             found(Mismatch::BetaField { field: self, value });
         }
         if !expects.admits(value) {
-            // Of repeated keys, only the last counts.
-            if object.get(self.name).is_some_and(|last| last.span() == value.span()) {
-                found(Mismatch::WrongType { value, expects, is_optional: !self.is_required });
-            }
+            found(Mismatch::WrongType { value, expects, is_optional: !self.is_required });
         } else if matches!(value.kind(), Kind::Array | Kind::Object) {
             expects.compare(value, found);
         }

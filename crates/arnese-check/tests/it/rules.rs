@@ -110,6 +110,7 @@ pub(crate) fn faults() -> Vec<(&'static str, Option<Safety>, Value)> {
     let running = json!({"status": "running"});
     let browser = |name: &str, content| exchange(json!({"toolset_name": "browser", "name": name}), json!({"toolset_name": "browser", "content": content}));
     let document = |on: bool| json!({"type": "document", "source": {"type": "url", "url": "https://example.com"}, "citations": {"enabled": on}});
+    let signed = with(thought(), json!({"signature": "c2lnbmVk".repeat(30)}));
     let manual = json!({"type": "enabled", "budget_tokens": 1024});
     let long = "The quick brown fox jumps over the lazy dog, and then the dog gets up and goes home to bed.";
     vec![
@@ -162,6 +163,8 @@ pub(crate) fn faults() -> Vec<(&'static str, Option<Safety>, Value)> {
         ("too-many-media", UNSAFE, on("haiku-4-5", json!({"messages": [user(vec![image(SMALL); 101].into())]}))),
         ("citations-conflict", UNSAFE, asking(json!([document(true), document(false)]))),
         ("bad-signature", SAFE, after_go(&[assistant(json!([with(thought(), json!({"signature": ""})), text("Yes.")])), go()])),
+        ("thinking-modified", SAFE, after_go(&[assistant(json!([signed, text("Yes."), signed, text("Yes.")])), go()])),
+        ("programmatic-conflict", None, tools(json!([with(look(), json!({"allowed_callers": ["code_execution_20260120"], "input_schema": {"type": "object", "properties": {"next": {"$ref": "#"}}}}))]))),
         ("thinking-missing", None, with(answered(json!({})), json!({"model": "claude-haiku-4-5", "thinking": manual}))),
         ("manual-thinking-unsupported", UNSAFE, request(json!({"thinking": manual}))),
         ("thinking-off-unsupported", UNSAFE, on("sonnet-5-5", json!({"thinking": {"type": "disabled"}}))),

@@ -2,10 +2,14 @@
 
 use std::borrow::Cow;
 
+/// A run of plain bytes this long is likely to go on much longer, as base64 does.
+const LONG: usize = 128;
+
 /// The offset of the first quote, backslash or control byte from `at`, or the length.
 #[inline]
 pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
     const ONES: u64 = u64::MAX / 255;
+    let start = at;
     let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
     // Eight bytes at a time. A borrow can flag a wrong byte, but only after a right one.
     while let Some(chunk) = bytes[at..].first_chunk() {
@@ -16,9 +20,22 @@ pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
             return at + found.trailing_zeros() as usize / 8;
         }
         at += 8;
+        if at - start == LONG {
+            at += plain_blocks(&bytes[at..]);
+        }
     }
     let plain = |byte: &&u8| !matches!(byte, b'"' | b'\\' | ..b' ');
     at + bytes[at..].iter().take_while(plain).count()
+}
+
+/// The length of the whole blocks at the start that hold no quote, backslash or control byte.
+fn plain_blocks(bytes: &[u8]) -> usize {
+    // Without an early exit the compiler tests many bytes of a block at once.
+    let is_special =
+        |byte: u8| u8::from(byte < b' ') | u8::from(byte == b'"') | u8::from(byte == b'\\');
+    let is_plain =
+        |block: &&[u8; 64]| block.iter().fold(0, |any, &byte| any | is_special(byte)) == 0;
+    bytes.as_chunks().0.iter().take_while(is_plain).count() * 64
 }
 
 /// Reads the escape that opens `bytes`: its character (none for a lone surrogate) and its length.

@@ -86,3 +86,14 @@ fn quoted_text_reads_back() {
     let text: String = ('\0'..='\u{100}').chain("😀 and a plain tail".chars()).collect();
     assert_eq!(serde_json::from_str::<String>(&json::quote(&text)).unwrap(), text);
 }
+
+#[test]
+fn a_long_string_ends_at_its_quote_wherever_that_is() {
+    for length in 100..400 {
+        let plain = "a".repeat(length);
+        let json: arnese_wire::Json = format!(r#"["{plain}\n{plain}","{plain}"]"#).parse().unwrap();
+        let strings: Vec<_> = json.root().items().filter_map(|item| item.as_str()).collect();
+        assert_eq!(strings, [format!("{plain}\n{plain}"), plain.clone()]);
+        assert!(format!("\"{plain}\t{plain}\"").parse::<arnese_wire::Json>().is_err());
+    }
+}

@@ -46,7 +46,9 @@ pub(super) fn unlisted(
     if request.is_whole() && object.raw().as_ptr() == request.head.raw().as_ptr() {
         finding.stage(Stage::UnknownKey);
     }
-    if matches!(&*name, "inputSchema" | "parameters") && object.get("input_schema").is_none() {
+    // No tool has more fields, and a search of all for each would never end on a hostile one.
+    let lacks_schema = || object.entries().take(32).all(|(key, _)| !key.is_str("input_schema"));
+    if matches!(&*name, "inputSchema" | "parameters") && lacks_schema() {
         let rename = Edit::replace(key, quote("input_schema"));
         finding.safe_fix(format!("renamed `{name}` to `input_schema`"), [rename]);
     } else if is_noise || value.is_null() || value.is_empty() {

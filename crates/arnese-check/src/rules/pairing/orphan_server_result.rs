@@ -48,6 +48,10 @@ fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
         let summary = format!("dropped an exact copy of the result of server call `{id}`");
         return Some(Fix::new(summary, [Edit::remove(result.node)]));
     }
+    if let Some(call) = planner.later_server_call(index) {
+        let edits = [Edit::remove(result.node), Edit::after(call.node, result.node.raw())];
+        return Some(Fix::new(format!("moved the result of server call `{id}` to it"), edits));
+    }
     let summary = format!("added a stand-in call for the result of server call `{id}`");
     let mut edits = Vec::new();
     if planner.earlier_call(index).is_some() {

@@ -13,7 +13,7 @@ mod strict_too_many_tools;
 mod strict_too_many_unions;
 
 use super::schemas::{MOST_FINDINGS, input_schema, offer_once};
-use crate::report::{Draft, Scope};
+use crate::report::Draft;
 use crate::rules::prelude::*;
 use crate::schema::keyword::{COMBINATORS, fields, has_any, has_type, types};
 use crate::schema::strict::{self, Breach, Fault, MAX_OPTIONAL, MAX_TOOLS, MAX_UNIONS};
@@ -53,13 +53,11 @@ fn check(request: &Request<'_>, report: &mut Report<'_>) {
     let tools = request.tools().filter(|tool| tool.flag("strict"));
     let tools = tools.filter_map(|tool| Some((input_schema(&tool)?, Some(tool))));
     let mut all = Vec::new();
-    let mut own = Report::new(Scope::Head(request.head));
     for (schema, tool) in format.map(|schema| (schema, None)).into_iter().chain(tools) {
         let survey = strict::survey(schema);
         let counts = [usize::from(tool.is_some()), survey.optional, survey.unions];
         let strict = Strict { schema, tool, counts };
-        own.scope = strict.scope(request);
-        strict.report(request, survey.faults, &mut own);
+        strict.report(request, survey.faults, report);
         all.push(strict);
     }
     for (which, &(rule, limit, what)) in LIMITS.iter().enumerate() {
@@ -74,10 +72,9 @@ fn check(request: &Request<'_>, report: &mut Report<'_>) {
             }
         }
         let Some(first) = excess.first() else { continue };
-        own.scope = first.scope(request);
         let message =
             format!("there are {total} {what}; {} passes the limit of {limit}", first.owner());
-        let finding = own.add(rule, first.flag().unwrap_or(first.schema), message);
+        let finding = report.add(rule, first.flag().unwrap_or(first.schema), message);
         finding.fill(total).certain_if(request.is_for_claude());
         if first.tool.is_some() {
             let owners: Vec<_> = excess.iter().map(|strict| strict.owner()).collect();
@@ -85,16 +82,9 @@ fn check(request: &Request<'_>, report: &mut Report<'_>) {
             finding.unsafe_fix(format!("dropped `strict` from {}", owners.join(", ")), edits);
         }
     }
-    report.take_in(own);
 }
 
 impl<'a> Strict<'a> {
-    fn scope(&self, request: &Request<'a>) -> Scope<'a> {
-        self.tool
-            .as_ref()
-            .map_or(Scope::Head(request.head), |tool| Scope::Tool(tool.index, tool.node))
-    }
-
     fn owner(&self) -> String {
         self.tool.as_ref().map_or("the output format".into(), |tool| format!("`{}`", tool.name))
     }

@@ -1,0 +1,109 @@
+//! Turns spans into dotted paths, with one walk for all the findings in a scope.
+
+use std::fmt::Write;
+
+use arnese_wire::Node;
+use arnese_wire::json::Kind;
+
+use crate::item::Place;
+
+/// A node whose path is known.
+pub(crate) enum Scope<'a> {
+    /// The request, or a bare `tools` array.
+    Head(Node<'a>),
+    Tool(usize, Node<'a>),
+    /// A message or a block.
+    History(Place, Node<'a>),
+}
+
+/// One place, written two ways.
+#[derive(Clone, Default)]
+pub(crate) struct Paths {
+    pub plain: String,
+    /// With each type put in, as the API writes it in an error about a field.
+    pub typed: String,
+}
+
+/// How the walk came to a node.
+#[derive(Clone, Copy)]
+struct Way<'a> {
+    /// The key of the node, or of the list that it is an item of.
+    key: &'a str,
+    is_item: bool,
+    /// Whether it is inside JSON of the user's own design, where `type` is nothing special.
+    is_free: bool,
+}
+
+impl Scope<'_> {
+    /// The paths of the values or keys that start at `starts`, which are in ascending order.
+    pub(crate) fn locate(&self, starts: &[usize]) -> Vec<Paths> {
+        let (plain, node, key) = match *self {
+            Self::Head(node) if node.kind() == Kind::Array => ("tools".into(), node, "tools"),
+            Self::Head(node) => (String::new(), node, ""),
+            Self::Tool(index, node) => (format!("tools.{index}"), node, "tools"),
+            Self::History(ref place, node) => {
+                (place.path(), node, place.block.map_or("", |_| "content"))
+            }
+        };
+        let mut found = Vec::with_capacity(starts.len());
+        let paths = Paths { typed: plain.clone(), plain };
+        walk(node, Way { key, is_item: true, is_free: false }, paths, starts, &mut found);
+        found
+    }
+}
+
+fn walk(
+    node: Node<'_>,
+    way: Way<'_>,
+    mut paths: Paths,
+    mut starts: &[usize],
+    found: &mut Vec<Paths>,
+) {
+    if let Some(tag) = way.tag_of(node) {
+        push(&mut paths.typed, tag);
+    }
+    let own = take_before(&mut starts, node.span().start + 1);
+    found.extend(own.iter().map(|_| paths.clone()));
+    let entries = node.entries().map(|(key, value)| (Some(key), value));
+    for (index, (key, child)) in entries.chain(node.items().map(|item| (None, item))).enumerate() {
+        if starts.is_empty() {
+            return;
+        }
+        let inside = take_before(&mut starts, child.span().end);
+        if inside.is_empty() {
+            continue;
+        }
+        let step = key.and_then(Node::as_str).unwrap_or_else(|| index.to_string().into());
+        let mut deeper = paths.clone();
+        push(&mut deeper.plain, &step);
+        push(&mut deeper.typed, &step);
+        let is_free =
+            way.is_free || matches!(&*step, "input_schema" | "schema" | "input" | "input_examples");
+        let way = Way { key: key.map_or(way.key, |_| &step), is_item: key.is_none(), is_free };
+        walk(child, way, deeper, inside, found);
+    }
+    found.extend(starts.iter().map(|_| paths.clone()));
+}
+
+fn take_before<'a>(starts: &mut &'a [usize], end: usize) -> &'a [usize] {
+    let count = starts.iter().take_while(|&&start| start < end).count();
+    starts.split_off(..count).unwrap_or_default()
+}
+
+fn push(path: &mut String, step: impl std::fmt::Display) {
+    let _ = write!(path, "{}{step}", if path.is_empty() { "" } else { "." });
+}
+
+impl Way<'_> {
+    /// The step that the API adds on entering one of several types of object.
+    fn tag_of(self, node: Node<'_>) -> Option<std::borrow::Cow<'_, str>> {
+        match (self.key, self.is_item) {
+            _ if self.is_free || node.kind() != Kind::Object => None,
+            ("tools", true) => node.get_str("type").or(Some("custom".into())),
+            ("content", true) | ("source" | "thinking" | "tool_choice", false) => {
+                node.get_str("type")
+            }
+            _ => None,
+        }
+    }
+}
