@@ -49,8 +49,9 @@ impl Conversation {
     /// Adds an instruction from the operator: as a system message where the model takes one, and
     /// otherwise as text after the results.
     pub fn instruct(&mut self, instruction: &str) {
-        if !instruction.trim().is_empty() {
-            let block = raw::json(raw::text_block(instruction));
+        let block = raw::json(raw::text_block(instruction));
+        let is_twin = |item: &Queued| matches!(item, Queued::Operator { block: waiting, .. } if *waiting == block);
+        if !instruction.trim().is_empty() && !self.state.queued.iter().any(is_twin) {
             let as_user = raw::json(raw::text_block(&format!("From the operator: {instruction}")));
             self.record(Change::Queued { item: Queued::Operator { block, as_user } });
         }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use arnese_wire::{BlockKind, Json, Role};
+use arnese_wire::{Block, BlockKind, Json, Message, Role};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -63,22 +63,22 @@ impl Goal {
     /// Whether the required call has yet to come. If it can't be forced, the model is told.
     pub(super) fn begin(&self, settings: &Settings, conversation: &mut Conversation) -> bool {
         let Some(name) = self.required.as_deref() else { return false };
-        let is_prompt = |message: &arnese_wire::Message<'_>| {
-            message.role() == Some(Role::User)
-                && message.blocks().all(|block| block.kind() != BlockKind::Result)
+        if conversation.has_queued_words() {
+            if !can_force(settings) {
+                conversation.instruct(&format!(
+                    "Call the `{name}` tool before you give your final answer."
+                ));
+            }
+            return true;
+        }
+        // The run goes on with an earlier prompt, whose call may have come already.
+        let is_prompt = |message: &Message<'_>| {
+            let answers_the_model =
+                |block: Block<'_>| block.kind() == BlockKind::Result && !block.is_stand_in();
+            message.role() == Some(Role::User) && !message.blocks().any(answers_the_model)
         };
         let since_prompt = conversation.messages().rev().take_while(|message| !is_prompt(message));
-        let called = since_prompt
-            .flat_map(|message| message.blocks())
-            .any(|block| block.name().as_deref() == Some(name));
-        if called && !conversation.has_queued_words() {
-            return false;
-        }
-        if !can_force(settings) {
-            conversation
-                .instruct(&format!("Call the `{name}` tool before you give your final answer."));
-        }
-        true
+        !since_prompt.flat_map(Message::blocks).any(|block| block.name().as_deref() == Some(name))
     }
 
     /// The final answer's JSON if one is asked for, or its faults.

@@ -38,7 +38,7 @@ pub(crate) fn request(request: &Value) {
             Some("assistant") if turn.iter().any(ends_in_thinking) => Err("ends in thinking"),
             Some("assistant") => history.assistant(&blocks),
             _ if index == 0
-                || role(index - 1) != Some("user")
+                || !may_precede_system(turns[index - 1])
                 || role(index + 1) == Some("user") =>
             {
                 Err("misplaced")
@@ -110,6 +110,12 @@ impl<'a> History<'a> {
             _ => Ok(()),
         }
     }
+}
+
+fn may_precede_system(turn: &[Value]) -> bool {
+    let last = turn.iter().flat_map(|message| list(&message["content"])).last();
+    turn[0]["role"] == "user"
+        || last.is_some_and(|block| text(&block["type"]).ends_with("_tool_result"))
 }
 
 fn ends_in_thinking(message: &Value) -> bool {
