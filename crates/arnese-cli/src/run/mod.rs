@@ -83,9 +83,14 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
         "there is no prompt: give one as an argument, or pipe one in"
     );
 
-    let journal = path.map(Journal::create).transpose()?;
+    let journal = path.as_ref().map(Journal::create).transpose()?;
     let run = crate::config::given(session.agent.run(prompt), journal.clone(), Run::journal);
-    session.converse(input::attach(run, attachments), journal, is_chat).await
+    let status = session.converse(input::attach(run, attachments), journal, is_chat).await;
+    // A run that could not begin leaves no empty file to block the next try.
+    if let Some(path) = path.filter(|path| path.metadata().is_ok_and(|file| file.len() == 0)) {
+        std::fs::remove_file(path)?;
+    }
+    status
 }
 
 #[tokio::main]

@@ -9,4 +9,6 @@ mod lint;
 mod mcp;
 #[cfg(unix)]
 mod proxy;
+#[cfg(target_os = "linux")]
+mod run;
 mod show;
