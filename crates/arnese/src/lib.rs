@@ -73,3 +73,10 @@ pub use tool::{
 pub mod __private {
     pub use serde;
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../docs/safety.md")]
+#[doc = include_str!("../../../docs/features.md")]
+struct Manual;
