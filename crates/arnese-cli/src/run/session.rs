@@ -130,12 +130,20 @@ impl Session {
 
     /// The run's outcome, and whether a signal asks the whole process to end.
     async fn follow(&mut self, run: Run) -> anyhow::Result<(Result<Finished, RunError>, bool)> {
-        let (decide, decisions) = mpsc::unbounded_channel();
+        let (decide, decisions) = mpsc::unbounded_channel::<(String, Decision)>();
         let decisions = Arc::new(Mutex::new(decisions));
         let run = given(run, self.required.as_deref(), Run::require);
-        let run = given(run, self.schema.as_ref(), Run::answer_schema).approver(move |_, _| {
+        let run = given(run, self.schema.as_ref(), Run::answer_schema).approver(move |call, _| {
             let decisions = decisions.clone();
-            async move { decisions.lock().await.recv().await.unwrap_or(Decision::Later) }
+            async move {
+                // A question can lapse while it is on the screen, and its answer is no other call's.
+                while let Some((id, decision)) = decisions.lock().await.recv().await {
+                    if id == call.id() {
+                        return decision;
+                    }
+                }
+                Decision::Later
+            }
         });
 
         let (mut signals, mut terminated) = (Signals::listen()?, false);
@@ -162,7 +170,7 @@ impl Session {
                 (None, Some(console)) => console.approve(call),
             };
             match decision {
-                Some(decision) => drop(decide.send(decision)),
+                Some(decision) => drop(decide.send((call.id.clone(), decision))),
                 None => handle.cancel(),
             }
         }
