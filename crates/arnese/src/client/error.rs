@@ -50,6 +50,16 @@ impl ClientError {
         })
     }
 
+    /// Whether the API could not read an image or a PDF.
+    pub(crate) fn is_bad_media(&self) -> bool {
+        let signs =
+            ["Could not process image", "Could not process PDF", ".source.base64", "PDF specified"];
+        self.api().is_some_and(|error| {
+            error.code.as_deref() == Some("media_processing_failed")
+                || error.status() == 400 && signs.iter().any(|sign| error.message.contains(sign))
+        })
+    }
+
     fn api(&self) -> Option<&ApiError> {
         if let Self::Api { error, .. } = self { Some(error) } else { None }
     }

@@ -1,6 +1,7 @@
 //! A history that only grows, and that its methods can't break.
 
 mod change;
+mod media;
 mod pages;
 mod prepare;
 mod prompt;
@@ -13,7 +14,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use arnese_check::Ledger;
-use arnese_wire::{Block, BlockKind, Json, Message, Role, Usage, json};
+use arnese_wire::{Block, Json, Message, Role, Usage, json};
 
 pub use change::{Change, Span};
 pub use prepare::InvalidRequest;
@@ -181,11 +182,8 @@ impl Conversation {
     }
 
     fn index(&mut self, message: &Json) {
-        let message = Message(message.root());
-        self.ledger.push(message);
-        let results = message.blocks().filter(|block| block.kind() == BlockKind::Result);
-        self.result_media +=
-            results.flat_map(Block::content).filter(|part| rewrite::is_media(*part)).count();
+        self.ledger.push(Message(message.root()));
+        self.result_media += media::in_results(message).count();
     }
 }
 

@@ -2,18 +2,13 @@
 
 use std::borrow::Cow;
 
-use arnese_check::{Finding, Ledger, Mode, Options, fix};
+use arnese_check::{Ledger, Mode, Options, fix};
 use arnese_wire::json::{self, Kind, Object};
 use arnese_wire::{Block, BlockKind, Json, Message, Node, Role};
 
 use super::{Change, Conversation, Snapshot, Turn};
 use crate::raw;
 
-/// The lowest limits of any model or platform, less some room.
-const MAX_RESULT_MEDIA: usize = 100;
-const MAX_BYTES_WITH_MEDIA: usize = 30_000_000;
-/// Half of the 20 up to which the API takes large images, so that edits stay rare.
-const MEDIA_KEPT: usize = 10;
 const TRIMMED: &str = "[Earlier turns were removed to fit the context window.]";
 
 impl Conversation {
@@ -127,55 +122,6 @@ impl Conversation {
         repairs
     }
 
-    pub(super) fn has_too_much_media(&self, errors: &[Finding]) -> bool {
-        self.result_media > MAX_RESULT_MEDIA
-            || self.result_media > 0 && self.message_bytes() > MAX_BYTES_WITH_MEDIA
-            || errors
-                .iter()
-                .any(|error| matches!(error.rule.name, "too-many-media" | "image-too-large"))
-    }
-
-    /// Replaces the images and PDFs of all but the latest results with a note.
-    pub(super) fn shed_media(&mut self) -> Option<String> {
-        let note =
-            raw::text_block("[An old image or PDF was removed to stay within the API's limits.]");
-        let (mut kept, mut bytes, mut shed) = (0, 0, 0);
-        let mut messages = self.state.messages.clone();
-        for message in messages.iter_mut().rev() {
-            let results =
-                Message(message.root()).blocks().filter(|block| block.kind() == BlockKind::Result);
-            let media: Vec<_> =
-                results.flat_map(Block::content).filter(|part| is_media(*part)).collect();
-            kept += media.len();
-            bytes += media.iter().map(|part| part.0.raw().len()).sum::<usize>();
-            let latest = kept == media.len();
-            if media.is_empty() || latest || kept <= MEDIA_KEPT && bytes <= MAX_BYTES_WITH_MEDIA / 2
-            {
-                continue;
-            }
-            shed += media.len();
-            *message = edit_blocks(message, |block| {
-                if block.kind() != BlockKind::Result || !block.content().any(is_media) {
-                    return Some(block.0.raw().into());
-                }
-                let parts =
-                    block.content().map(|part| if is_media(part) { &note } else { part.0.raw() });
-                Some(
-                    Object::without(block.0, &["content"])
-                        .raw("content", json::array(parts))
-                        .finish()
-                        .into(),
-                )
-            });
-        }
-        let reason =
-            format!("{shed} old images or PDFs were removed to stay within the API's limits");
-        (shed > 0).then(|| {
-            self.rewrite(&reason, Snapshot { messages, ..self.state.clone() });
-            reason
-        })
-    }
-
     /// The first reply that opens the newer half with no call unsettled, or else the last such.
     fn cut_point(&self) -> Option<usize> {
         let (mut ledger, mut rest, mut cut) = (Ledger::default(), self.message_bytes(), None);
@@ -200,7 +146,7 @@ impl Conversation {
         cut
     }
 
-    fn rewrite(&mut self, reason: &str, mut new: Snapshot) {
+    pub(super) fn rewrite(&mut self, reason: &str, mut new: Snapshot) {
         let old = &self.state;
         let same_prefix = (&old.system, &old.tools) == (&new.system, &new.tools);
         let untouched = old
@@ -230,13 +176,11 @@ pub enum ImportError {
     NoMessages,
 }
 
-pub(super) fn is_media(part: Block<'_>) -> bool {
-    matches!(part.kind(), BlockKind::Image | BlockKind::Document)
-        && part.0.get("source").is_some_and(|source| source.tag() == "base64")
-}
-
 /// The message with each block replaced or dropped. If none is, it keeps its bytes.
-fn edit_blocks<'a>(message: &'a Json, edit: impl FnMut(Block<'a>) -> Option<Cow<'a, str>>) -> Json {
+pub(super) fn edit_blocks<'a>(
+    message: &'a Json,
+    edit: impl FnMut(Block<'a>) -> Option<Cow<'a, str>>,
+) -> Json {
     let blocks = Message(message.root()).blocks();
     let edited: Vec<_> = blocks.clone().filter_map(edit).collect();
     if blocks.map(|block| block.0.raw()).eq(edited.iter().map(AsRef::as_ref)) {

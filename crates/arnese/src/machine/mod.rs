@@ -108,6 +108,10 @@ impl Machine {
                 self.leave_request();
                 self.overflowed();
             }
+            Input::Mended if requesting => {
+                self.leave_request();
+                self.has_news = true;
+            }
             Input::Failed => {
                 self.interrupt(Ending::Failed, Urgency::FinishWrites);
                 self.ending = Some(Ending::Failed);
@@ -119,7 +123,8 @@ impl Machine {
             Input::CallStreamed(_)
             | Input::Restarted { .. }
             | Input::Replied(_)
-            | Input::Overflowed => {}
+            | Input::Overflowed
+            | Input::Mended => {}
         }
         self.advance();
     }

@@ -32,6 +32,8 @@ pub enum Input {
     Replied(ReplyFacts),
     /// The API refused the prompt as too long.
     Overflowed,
+    /// The API refused the request for something that has since been taken out of it.
+    Mended,
     /// The request, or the driver itself, failed for good.
     Failed,
     /// A call's result is in the conversation. For a call that started early, this waits until

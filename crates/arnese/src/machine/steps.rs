@@ -15,8 +15,8 @@ use crate::conversation::{Change, NotWaiting, OpenCall, Span};
 use crate::run::Hooks;
 use crate::tool::{Contexts, Execution, Interruption, Runnable, wait};
 use crate::{
-    Agent, BuildError, Call, Conversation, Decision, Effect, InvalidRequest, Output, Request, Tool,
-    Tools, raw,
+    Agent, BuildError, Call, ClientError, Conversation, Decision, Effect, InvalidRequest, Output,
+    Request, Tool, Tools, raw,
 };
 
 /// An agent's tools and settings, applied to a conversation for one run.
@@ -117,6 +117,14 @@ impl Steps {
             has_news: conversation.has_news(),
             answer_fits: turn != Turn::Finished || self.goal.read_answer(conversation).is_ok(),
         })
+    }
+
+    /// Takes in a request that failed for good. `None` if the run can't go on from that.
+    pub fn refused(&self, conversation: &mut Conversation, error: &ClientError) -> Option<Input> {
+        if error.is_overflow() {
+            return Some(Input::Overflowed);
+        }
+        (error.is_bad_media() && conversation.shed_unread_media()).then_some(Input::Mended)
     }
 
     /// The call as its tool would get it.

@@ -221,11 +221,14 @@ impl<'a> Driver<'a> {
             Signal::Replied(Ok(reply), span) => self.replied(reply, span),
             Signal::Replied(Err(error), _) => {
                 self.drop_request(&error.to_string());
-                if error.is_overflow() {
-                    self.machine.handle(Input::Overflowed)
-                } else {
-                    self.fail(error.into())
+                let Some(input) = self.steps.refused(self.conversation, &error) else {
+                    return self.fail(error.into());
+                };
+                if input == Input::Mended {
+                    self.listeners
+                        .notice(format!("the latest results' media was removed: {error}"));
                 }
+                self.machine.handle(input);
             }
         }
     }

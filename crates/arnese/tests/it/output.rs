@@ -59,6 +59,20 @@ async fn a_broken_image_is_an_error_result() {
 }
 
 #[tokio::test]
+async fn an_image_that_only_the_api_finds_broken_does_not_end_the_conversation() {
+    let unreadable =
+        |request: &arnese_mock::Request| match request.json().to_string().contains("image/png") {
+            true => done().fault(arnese_mock::Fault::error(400, "Could not process image")),
+            false => done(),
+        };
+    let bench = Bench::new([calls(&["shot"]), arnese_mock::Step::from_fn(unreadable)]).await;
+    let shot = answering("shot", |_| Output::text("caption").and(Output::image(PNG)));
+    assert_eq!(bench.agent().tool(shot).build().unwrap().run("Hi").await.unwrap().text(), "done");
+    let last = bench.accepted().pop().unwrap().to_string();
+    assert!(last.contains("caption") && last.contains("could not read"));
+}
+
+#[tokio::test]
 async fn huge_output_keeps_its_head_and_tail_and_says_what_was_cut() {
     let huge = format!("START{}END", "é".repeat(25_000_000));
     let kept = results(vec![Output::text(&*huge)]).await[0]["content"].as_str().unwrap().to_owned();
