@@ -5,6 +5,7 @@ mod input;
 mod lint;
 mod mock;
 mod models;
+mod otlp;
 mod proxy;
 mod run;
 mod show;
@@ -73,8 +74,8 @@ fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> anyhow::Result<Status> {
     match command {
-        Command::Run(args) => run::run(args),
-        Command::Resume(args) => run::resume(args),
+        Command::Run(args) => otlp::traced(|| run::run(args)),
+        Command::Resume(args) => otlp::traced(|| run::resume(args)),
         Command::Show(args) => show::run(args),
         Command::Check(args) => lint::check::run(args),
         Command::Fix(args) => lint::fix::run(args),

@@ -1,6 +1,7 @@
 //! The configuration file of `run` and `resume`.
 
 mod builtin;
+mod cloud;
 mod command;
 mod marks;
 mod mcp;
@@ -61,6 +62,10 @@ pub(crate) struct Config {
     #[serde(with = "humantime_serde")]
     idle_timeout: Option<Duration>,
     api_version: Option<String>,
+
+    bedrock: Option<cloud::BedrockTable>,
+    vertex: Option<cloud::VertexTable>,
+    foundry: Option<cloud::FoundryTable>,
 
     tools: Vec<CommandTable>,
     #[cfg(unix)]

@@ -66,6 +66,8 @@ impl Session {
                 ),
             );
             Client::builder().api_key("scripted").base_url(url)
+        } else if let Some(cloud) = config.cloud(options.base_url.as_deref()).await? {
+            Client::builder().transport(cloud)
         } else {
             given(Client::builder().env(), options.base_url.as_deref(), |client, url| {
                 client.base_url(url)

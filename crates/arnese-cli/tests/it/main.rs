@@ -4,11 +4,17 @@
 
 #[cfg(target_os = "linux")]
 mod builtin;
+#[cfg(unix)]
+mod clouds;
 mod lint;
 #[cfg(unix)]
 mod mcp;
 #[cfg(unix)]
+mod otlp;
+#[cfg(unix)]
 mod proxy;
+#[cfg(unix)]
+mod receiver;
 #[cfg(target_os = "linux")]
 mod run;
 mod show;

@@ -209,3 +209,7 @@ fn error_type(error: &ClientError) -> &str {
         ClientError::Unreadable(_) => "unreadable",
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/tracing.md")]
+struct Manual;
