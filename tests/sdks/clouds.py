@@ -24,10 +24,20 @@ def connect(cloud, bearer, place, base_url=None):
             project_id="shop", region=place or "eu", access_token=TOKEN, **common
         )
     if cloud == "Foundry":
-        key = {"azure_ad_token_provider": lambda: TOKEN} if bearer else {"api_key": TOKEN}
+        key = (
+            {"azure_ad_token_provider": lambda: TOKEN} if bearer else {"api_key": TOKEN}
+        )
         return anthropic.AnthropicFoundry(resource=place, **key, **common)
-    keys = {"aws_access_key": KEY_ID, "aws_secret_key": SECRET, "aws_session_token": TOKEN}
-    bedrock = anthropic.AnthropicBedrock if cloud == "Runtime" else anthropic.AnthropicBedrockMantle
+    keys = {
+        "aws_access_key": KEY_ID,
+        "aws_secret_key": SECRET,
+        "aws_session_token": TOKEN,
+    }
+    bedrock = (
+        anthropic.AnthropicBedrock
+        if cloud == "Runtime"
+        else anthropic.AnthropicBedrockMantle
+    )
     credential = {"api_key": TOKEN} if bearer else keys
     return bedrock(aws_region=place or "eu-west-1", **credential, **common)
 
@@ -41,7 +51,13 @@ def call(case):
     request = {
         "model": case["model"],
         "system": [{"type": "text", "text": "Be brief.", **MARKER}],
-        "tools": [{"name": "weather", "description": "Get the weather.", "input_schema": schema}],
+        "tools": [
+            {
+                "name": "weather",
+                "description": "Get the weather.",
+                "input_schema": schema,
+            }
+        ],
         "messages": [{"role": "user", "content": [question]}],
         "extra_headers": {"anthropic-beta": "a-2026-01-01,b-2026-01-01"},
         **on_request,
@@ -65,14 +81,21 @@ def signature(url, headers, body):
         return None
     region, service, names = signed.groups()
     assert {"host", "x-amz-date", "x-amz-security-token"} <= set(names.split(";"))
-    request = AWSRequest("POST", url, {name: headers[name] for name in names.split(";")}, body.encode())
+    request = AWSRequest(
+        "POST", url, {name: headers[name] for name in names.split(";")}, body.encode()
+    )
     request.context["timestamp"] = headers["x-amz-date"]
     signer = SigV4Auth(Credentials(KEY_ID, SECRET, TOKEN), service, region)
-    return signer.signature(signer.string_to_sign(request, signer.canonical_request(request)), request)
+    return signer.signature(
+        signer.string_to_sign(request, signer.canonical_request(request)), request
+    )
 
 
 job = json.loads(sys.argv[1])
-reports = [{"result": call(case), "signature": signature(**case["ours"])} for case in job.get("calls", [])]
+reports = [
+    {"result": call(case), "signature": signature(**case["ours"])}
+    for case in job.get("calls", [])
+]
 for cloud, place in job.get("addresses", []):
     reports.append(str(connect(cloud, True, place).base_url).rstrip("/"))
 print(json.dumps(reports))
