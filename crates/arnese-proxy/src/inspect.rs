@@ -1,7 +1,7 @@
 //! Deciding what to send for a request that holds a conversation. No I/O.
 
 use arnese_check::{Endpoint, Finding, Options, Rule, check, explain, first_refused, fix};
-use arnese_wire::json::Kind;
+use arnese_wire::json::{ErrorKind, Kind};
 use arnese_wire::{ApiError, Json};
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
@@ -65,10 +65,15 @@ impl Inspector {
             turn: None,
             lease,
         };
-        // The checker also takes a bare list of messages, which is no request.
-        let Some(json) = parsed.and_then(Result::ok).filter(|j| j.root().kind() == Kind::Object)
-        else {
-            return inspected;
+        let json = match parsed {
+            // The checker also takes a bare list of messages, which is no request.
+            Some(Ok(json)) if json.root().kind() == Kind::Object => json,
+            // The API reads other character sets too, and may read deeper than we do.
+            Some(Err(error)) if !matches!(error.kind, ErrorKind::NotUtf8 | ErrorKind::TooDeep) => {
+                self.note_bad_syntax(&error.to_string(), &mut inspected);
+                return inspected;
+            }
+            _ => return inspected,
         };
         let options = self.options(endpoint, &inspected.request);
         inspected.json = Some(json.clone());
@@ -90,8 +95,7 @@ impl Inspector {
 
     /// Changes a request that was refused for `fault` into one worth sending again, if there is one.
     pub(crate) fn recover(&self, fault: &Fault, inspected: &mut Inspected) -> Option<Fault> {
-        let is_ignored = self.options.ignore.iter().any(|ignored| ignored == fault.rule);
-        if self.mode != Mode::Repair || fault.rule != thinking::RULE || is_ignored {
+        if self.mode != Mode::Repair || fault.rule != thinking::RULE || self.ignores(fault.rule) {
             return None;
         }
         let recovery = self.unbound.recover(inspected.json.as_ref()?)?;
@@ -101,6 +105,20 @@ impl Inspector {
             self.follow(inspected);
         }
         Some(repair)
+    }
+
+    /// The checker reads only JSON, so this one fault is the proxy's to find.
+    fn note_bad_syntax(&self, why: &str, inspected: &mut Inspected) {
+        const RULE: &str = "invalid-json";
+        if !self.ignores(RULE) {
+            inspected.findings.push(Fault::new(RULE, "", why));
+            inspected.rejection = (self.mode == Mode::Reject)
+                .then(|| ApiError::new(400, format!("The request body is not valid JSON: {why}")));
+        }
+    }
+
+    fn ignores(&self, rule: &str) -> bool {
+        self.options.ignore.iter().any(|ignored| ignored == rule)
     }
 
     fn follow(&self, inspected: &mut Inspected) {

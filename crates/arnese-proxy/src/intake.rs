@@ -14,6 +14,8 @@ use crate::budget::Lease;
 
 /// The slowest upload that is let run: a kilobyte a second.
 const TIME_PER_BYTE: Duration = Duration::from_millis(1);
+/// How much room is made on the word of a `content-length` alone.
+const MAX_RESERVED: usize = 4 * 1024 * 1024;
 
 /// Why a body was not read.
 #[derive(Debug, thiserror::Error)]
@@ -59,7 +61,7 @@ impl Paced {
         if declared > limit {
             return Err(Unread::TooLarge(limit));
         }
-        let mut whole = Some(Vec::with_capacity(declared));
+        let mut whole = Some(Vec::with_capacity(declared.min(MAX_RESERVED)));
         let mut length = 0;
         while let Some(frame) = self.frame().await {
             let Ok(data) = frame?.into_data() else { continue };

@@ -59,6 +59,8 @@ async fn reject_answers_as_the_api_would_and_sends_nothing() {
     let error = read(response).await["error"].take();
     assert_eq!(error["type"], "invalid_request_error");
     assert!(error["message"].as_str().unwrap().contains("without `tool_result` blocks"));
+    let error = read(rig.send("{\"model\":").await).await["error"]["message"].take();
+    assert!(error.as_str().unwrap().starts_with("The request body is not valid JSON: "));
     assert!(mock.requests().is_empty());
     assert!(rig.log().starts_with("request 1: rejected for missing-tool-result"));
     assert_eq!(rig.send(valid()).await.status(), 200);
