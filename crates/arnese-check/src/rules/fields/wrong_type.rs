@@ -31,7 +31,7 @@ pub(super) fn found(
     if value.is_null() && (is_optional || matches!(expects, Type::OneOf(_))) {
         finding.safe_fix("left out a null", [Edit::remove(value)]);
     } else if let Some(json) = convert(value, expects, in_result) {
-        finding.safe_fix(format!("made {shown} a valid {wanted}"), [Edit::replace(value, json)]);
+        finding.safe_fix(format!("made it a valid {wanted}"), [Edit::replace(value, json)]);
     }
 }
 
