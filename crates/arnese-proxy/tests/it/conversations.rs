@@ -175,7 +175,8 @@ async fn the_refusal_stands_in_observe_mode_or_if_the_client_asked_for_it() {
 
 #[tokio::test]
 async fn the_log_says_when_and_why_a_conversation_loses_its_cache() {
-    let edits: [(fn(&mut Value), &str); 3] = [
+    type Edit = fn(&mut Value);
+    let edits: [(Edit, &str); 3] = [
         (
             |request| request["tools"].as_array_mut().unwrap().reverse(),
             "tools-reordered at tools.0",
