@@ -57,6 +57,8 @@ pub enum Change {
     },
     /// A run ended, with this error unless it finished.
     Ended { error: Option<String> },
+    /// A driver keeps this for itself. It changes nothing.
+    Note { key: String, text: String },
 }
 
 /// When something ran.
@@ -73,7 +75,10 @@ impl Change {
     pub(crate) fn must_be_durable(&self) -> bool {
         matches!(
             self,
-            Self::Started { .. } | Self::Result { started: true, .. } | Self::Ended { .. }
+            Self::Started { .. }
+                | Self::Result { started: true, .. }
+                | Self::Ended { .. }
+                | Self::Note { .. }
         )
     }
 }
@@ -111,7 +116,7 @@ impl Conversation {
     pub(crate) fn apply(&mut self, change: Change) {
         match change {
             Change::Snapshot { conversation, .. } => self.restore(*conversation),
-            Change::Began | Change::Ended { .. } => {}
+            Change::Began | Change::Ended { .. } | Change::Note { .. } => {}
             Change::Settings { settings } => self.state.settings = Some(settings),
             Change::Queued { item } => {
                 self.state.untrusted |= matches!(item, Queued::Attachment { .. });

@@ -1,12 +1,15 @@
 //! What the user says.
 
+use arnese_wire::Json;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::output::media::{self, BadMedia};
 use crate::raw;
 
 /// Text, images and PDFs from the user. A string converts into one.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(transparent)]
 #[must_use]
 pub struct Prompt {
     pub(super) blocks: Vec<String>,
@@ -51,5 +54,12 @@ impl Prompt {
 impl<T: AsRef<str>> From<T> for Prompt {
     fn from(text: T) -> Self {
         Self::new().text(text.as_ref())
+    }
+}
+
+impl<'de> Deserialize<'de> for Prompt {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let blocks = Vec::<Json>::deserialize(deserializer)?;
+        Ok(Self { blocks: blocks.iter().map(|block| block.as_str().to_owned()).collect() })
     }
 }

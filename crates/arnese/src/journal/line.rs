@@ -55,6 +55,14 @@ pub(super) fn decode_all(lines: &[String]) -> Result<Vec<Record>, JournalError> 
     }
 }
 
+/// The records in `lines`, which are a journal's from `position` on.
+pub(super) fn decode_from(position: u64, lines: &[String]) -> Result<Vec<Record>, JournalError> {
+    if position == 0 {
+        return decode_all(lines);
+    }
+    (position..).zip(lines).map(|(position, line)| decode(position, line)).collect()
+}
+
 fn decode(position: u64, line: &str) -> Result<Record, JournalError> {
     let damaged = |reason: String| JournalError::Damaged { line: position + 1, reason };
     if !is_whole(position, line) {

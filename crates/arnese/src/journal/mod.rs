@@ -1,5 +1,6 @@
 //! A durable record of a conversation, from which another process can go on.
 
+mod cursor;
 mod file;
 mod line;
 mod store;
@@ -7,6 +8,7 @@ mod store;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use cursor::Cursor;
 pub use line::Record;
 pub use store::{JournalError, MemoryStore, Store};
 

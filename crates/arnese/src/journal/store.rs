@@ -15,6 +15,13 @@ pub trait Store: Send + Sync + 'static {
     /// Every line, exactly as it was appended.
     fn read(&self) -> BoxFuture<'_, Result<Vec<String>, JournalError>>;
 
+    /// Every line but the first `position`. A store that can skip them unread should.
+    fn read_from(&self, position: u64) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
+        Box::pin(
+            async move { Ok(self.read().await?.into_iter().skip(position as usize).collect()) },
+        )
+    }
+
     /// Adds `lines` if the store holds exactly `position` lines, and otherwise fails with
     /// [`JournalError::Conflict`]. If `durable`, they must outlast a power cut once this returns.
     fn append(

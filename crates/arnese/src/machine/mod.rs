@@ -12,6 +12,7 @@
 //! ```
 
 mod batch;
+mod durable;
 mod goal;
 mod limits;
 mod protocol;

@@ -24,7 +24,7 @@ use crate::{
 /// Each method does one step and gives the [`Input`] that reports it. All lasting state is in the
 /// conversation, so a driver may make new `Steps` at any point, at the cost of tools' own state.
 pub struct Steps {
-    agent: Agent,
+    pub(super) agent: Agent,
     pub(crate) tools: Arc<Tools>,
     pub(crate) contexts: Contexts,
     pub(crate) hooks: Hooks,
@@ -267,9 +267,12 @@ impl Steps {
     }
 
     fn is_repeatable(&mut self, conversation: &Conversation, id: &str) -> bool {
-        let runnable =
-            self.find(conversation, id).and_then(|admitted| admitted.verdict.as_ref().ok());
-        runnable.is_some_and(|runnable| runnable.policy.effect.is_repeatable())
+        self.runnable(conversation, id)
+            .is_some_and(|runnable| runnable.policy.effect.is_repeatable())
+    }
+
+    pub(super) fn runnable(&mut self, conversation: &Conversation, id: &str) -> Option<&Runnable> {
+        self.find(conversation, id)?.verdict.as_ref().ok()
     }
 
     fn find(&mut self, conversation: &Conversation, id: &str) -> Option<&Admitted> {

@@ -13,9 +13,9 @@ use tokio::sync::{mpsc, oneshot};
 use super::event::Listeners;
 use super::handle::Control;
 use super::{Cause, Decision, Event, Handle, Pending, request};
-use crate::conversation::{Change, Span};
+use crate::conversation::Span;
 use crate::journal::Writer;
-use crate::machine::{Attempt, Command, Ending, Input, Machine, Shortfall, Steps, Turn};
+use crate::machine::{Attempt, Command, Ending, Input, Machine, Steps, Turn};
 use crate::trace::ToolCall;
 use crate::{Agent, Call, ClientError, Conversation, InvalidRequest, Output, Why};
 
@@ -104,8 +104,11 @@ impl<'a> Driver<'a> {
         };
         self.handle.close();
         self.read_letters();
-        let cause = self.failure.take().or_else(|| self.cause_of(ending));
-        self.conversation.record(Change::Ended { error: cause.as_ref().map(Cause::to_string) });
+        let cause = self
+            .failure
+            .take()
+            .or_else(|| self.steps.cause_of(self.conversation, ending, self.last_reply.as_ref()));
+        self.steps.record_end(self.conversation, cause.as_ref().map(Cause::to_string));
         self.save().await;
         (self.failure.or(cause), self.machine.turns(), self.machine.usage())
     }
@@ -354,37 +357,5 @@ impl<'a> Driver<'a> {
         self.failure.get_or_insert(cause);
         self.approval = None;
         self.machine.handle(Input::Failed);
-    }
-
-    fn cause_of(&mut self, ending: Ending) -> Option<Cause> {
-        Some(match ending {
-            Ending::Finished | Ending::Failed => return None,
-            Ending::Cancelled => Cause::Cancelled,
-            Ending::Limit(limit) => Cause::Limit(limit),
-            Ending::ContextFull => Cause::ContextFull,
-            Ending::Stopped(StopReason::Refusal) => {
-                let details = self
-                    .last_reply
-                    .as_ref()
-                    .and_then(|reply| reply.json().root().get("stop_details"));
-                let detail = |key| details.and_then(|details| details.get_str(key)).map(Into::into);
-                Cause::Refused { category: detail("category"), explanation: detail("explanation") }
-            }
-            Ending::Stopped(reason) => Cause::Stopped(reason),
-            Ending::FellShort(shortfall) => {
-                let what = self.steps.goal.describe(shortfall, self.conversation);
-                if shortfall == Shortfall::Answer {
-                    Cause::UnfitAnswer(what)
-                } else {
-                    Cause::RequiredCallMissing(what)
-                }
-            }
-            Ending::Paused(calls) => {
-                let pending = |(id, why): (String, Why)| {
-                    Some(Pending::new(&self.steps.call(self.conversation, &id)?, why))
-                };
-                Cause::Paused(calls.into_iter().filter_map(pending).collect())
-            }
-        })
     }
 }

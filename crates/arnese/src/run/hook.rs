@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 
 use crate::{Call, Conversation, Event, Output, Why};
 
@@ -34,7 +35,8 @@ pub trait Hook: Send + Sync + 'static {
 }
 
 /// An answer to a request for approval.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "decision", rename_all = "snake_case")]
 pub enum Decision {
     /// The call may run, once, with exactly this input.
     Approve,

@@ -6,7 +6,6 @@ use tokio::sync::mpsc;
 use super::driver::Driver;
 use super::event::Listeners;
 use super::{Cause, Decision, Event, Finished, Run, RunError};
-use crate::conversation::Change;
 use crate::journal::Writer;
 use crate::{Conversation, Journal, Output, Prompt};
 
@@ -55,9 +54,7 @@ impl Run {
         self.handle.close();
         conversation.keep_changes(false);
         self.steps.close().await;
-        for hook in self.steps.hooks.iter() {
-            hook.on_end(&conversation).await;
-        }
+        self.steps.announce_end(&conversation).await;
 
         let text = match self.steps.goal.read_answer(&conversation) {
             Ok(Some(answer)) => answer.to_string(),
@@ -100,7 +97,7 @@ impl Run {
         };
         self.find_mistakes(conversation).map_err(Cause::Setup)?;
 
-        conversation.record(Change::Began);
+        self.steps.record_start(conversation);
         self.steps.adopt(conversation).into_iter().for_each(|notice| listeners.notice(notice));
         for addition in self.additions.drain(..) {
             match addition {
