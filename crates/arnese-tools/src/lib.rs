@@ -2,8 +2,12 @@
 
 #[cfg(all(feature = "bash", unix))]
 mod bash;
+#[cfg(feature = "browser")]
+pub mod browser;
 #[cfg(feature = "command")]
 mod command;
+#[cfg(feature = "computer")]
+pub mod computer;
 #[cfg(feature = "editor")]
 mod editor;
 #[cfg(feature = "editor")]
@@ -12,10 +16,12 @@ mod files;
 mod mcp;
 #[cfg(all(feature = "memory", unix))]
 mod memory;
-#[cfg(any(feature = "command", feature = "mcp"))]
+#[cfg(any(feature = "command", feature = "mcp", feature = "browser"))]
 mod process;
 #[cfg(feature = "search")]
 mod search;
+#[cfg(any(feature = "browser", feature = "computer"))]
+mod toolset;
 #[cfg(any(all(feature = "bash", unix), feature = "editor"))]
 mod workspace;
 
@@ -35,3 +41,7 @@ pub use search::ToolSearch;
 #[cfg(all(doctest, feature = "mcp", feature = "search"))]
 #[doc = include_str!("../../../docs/mcp.md")]
 struct McpManual;
+
+#[cfg(all(doctest, feature = "browser", feature = "computer"))]
+#[doc = include_str!("../../../docs/toolsets.md")]
+struct ToolsetsManual;

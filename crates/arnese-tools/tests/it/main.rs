@@ -13,3 +13,5 @@ mod memory;
 mod sandbox;
 #[cfg(all(any(feature = "bash", feature = "editor"), unix))]
 mod scratch;
+#[cfg(all(feature = "browser", feature = "computer", unix))]
+mod toolsets;

@@ -1,0 +1,111 @@
+// Reaching an element, and filling it in.
+
+const nextTask = () => scheduler.postTask(() => {});
+const nextPaint = () => new Promise((resolve) => {
+  requestAnimationFrame(() => requestAnimationFrame(() => resolve()));
+  // A frame that is out of sight is not painted.
+  AbortSignal.timeout(200).onabort = () => resolve();
+});
+const centre = (element) => element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+
+function elementAt(x, y) {
+  let hit = document.elementFromPoint(x, y);
+  for (let inner; (inner = hit?.shadowRoot?.elementFromPoint(x, y)) && inner !== hit;) hit = inner;
+  return hit;
+}
+
+function reaches({ x, y }, target) {
+  for (let node = elementAt(x, y); node; node = node.assignedSlot ?? node.parentNode ?? node.host) {
+    if (node === target || node.control === target) return true;
+  }
+  // Text in a slot is hit as its host.
+  return elementAt(x, y) === target.getRootNode().host;
+}
+
+/** The first of `points` where a click reaches `target`, after scrolling if need be. */
+async function reach(target, points) {
+  const open = () => points().find((point) => reaches(point, target));
+  if (!open()) {
+    centre(target);
+    await nextPaint();
+  }
+  if (open()) return open();
+  const [point] = points();
+  const cover = point && elementAt(point.x, point.y);
+  if (!cover) throw "The element is not visible, so it can't be clicked.";
+  throw `The element is covered by <${cover.localName}> ${quote(tidy(contentOf(cover)), 80)}. Deal with that first.`;
+}
+
+function locate(input) {
+  const target = element(input);
+  const boxes = () => [target, ...target.labels ?? [], ...target.children].slice(0, 20)
+    .flatMap((part) => Array.from(part.getClientRects())).filter(({ width, height }) => width && height);
+  const middle = (from, to, size) => from < size && to > 0 ? (Math.max(from, 0) + Math.min(to, size)) / 2 : -1;
+  return reach(target, () => boxes().map(({ left, top, right, bottom }) =>
+    ({ x: middle(left, right, innerWidth), y: middle(top, bottom, innerHeight) })));
+}
+
+/** Where a point of an iframe's own viewport is in this one. */
+async function locateWithin(input) {
+  const frame = element(input);
+  // A frame in another process scrolls this one a moment later.
+  await nextPaint();
+  return reach(frame, () => {
+    const [box, style] = [frame.getBoundingClientRect(), getComputedStyle(frame)];
+    const scale = box.width / frame.offsetWidth;
+    return [{
+      x: box.left + (frame.clientLeft + parseFloat(style.paddingLeft) + input.x) * scale,
+      y: box.top + (frame.clientTop + parseFloat(style.paddingTop) + input.y) * scale,
+    }];
+  });
+}
+
+function scrollTo(input) {
+  centre(element(input));
+  return nextPaint();
+}
+
+function choose(select, value) {
+  const options = Array.from(select.options).filter((option) => !option.disabled);
+  const option = options.find((option) => option.label === value) ??
+    options.find((option) => option.value === value) ??
+    options.find((option) => option.label.toLowerCase() === tidy(value).toLowerCase());
+  if (option) return void (option.selected = true);
+  const labels = options.slice(0, MAX_OPTIONS).map((option) => quote(option.label, 80));
+  throw `There is no option ${quote(value)}. There are: ${labels.join(", ")}.`;
+}
+
+function fill(input) {
+  const [target, value] = [element(input), String(input.value)];
+  const field = target.localName === "label" ? target.control ?? target : target;
+  const role = roleOf(field, {}, true);
+  if (field.matches(":disabled") || field.readOnly) throw "The field is disabled or read-only.";
+  field.focus();
+  if (/^(checkbox|radio|switch)$/.test(role)) {
+    if (!/^(true|false)$/.test(value)) throw "This field takes true or false.";
+    const isOn = () => field.checked ?? field.ariaChecked === "true";
+    if (role === "radio" && value === "false" && isOn()) throw "To turn a radio button off, choose another.";
+    if (String(isOn()) !== value) field.click();
+  } else if (field.isContentEditable) {
+    getSelection().selectAllChildren(field);
+    document.execCommand("insertText", false, value);
+  } else if (isField(field) && role !== "button") {
+    const before = field.value;
+    if (field.localName === "select") choose(field, value);
+    else field.value = value;
+    if (value.trim() && !field.value && field.localName === "input") {
+      field.value = before;
+      throw `A field of type ${field.type} does not take ${quote(value)}.`;
+    }
+    for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+  } else {
+    throw "This element is not a field that `form_input` can set.";
+  }
+  return `Now: ${[role, ...detailsOf(field, role)].join(" ")}`;
+}
+
+function fileInput(input) {
+  const target = element(input);
+  if (!target.matches("input[type=file]")) throw "This element is not a file input.";
+  return target;
+}
