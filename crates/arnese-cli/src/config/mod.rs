@@ -6,6 +6,7 @@ mod command;
 mod marks;
 mod mcp;
 mod server_tools;
+mod toolsets;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -26,6 +27,7 @@ use crate::{models, text};
 use command::CommandTable;
 use mcp::McpTable;
 use server_tools::Connector;
+use toolsets::{BrowserTable, ComputerTable};
 
 /// A table whose keys are the API's own.
 type Fields = Map<String, Value>;
@@ -79,6 +81,8 @@ pub(crate) struct Config {
     #[serde(skip)]
     mcp_places: BTreeMap<String, mcp::Place>,
     tool_search: Option<Search>,
+    browser: Option<BrowserTable>,
+    computer: Option<ComputerTable>,
     web_search: Option<Fields>,
     web_fetch: Option<Fields>,
     code_execution: Option<Fields>,
@@ -180,6 +184,8 @@ impl Config {
             let search = ToolSearch::new(tools.iter().flat_map(|tool| tool.definitions()));
             tools.push(search.into_tool());
         }
+        tools.extend(self.browser.as_ref().map(|table| table.tool(self.folder())).transpose()?);
+        tools.extend(self.computer.as_ref().map(ComputerTable::tool));
         Ok(tools)
     }
 

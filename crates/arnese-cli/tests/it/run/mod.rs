@@ -3,6 +3,7 @@
 mod approval;
 mod children;
 mod crash;
+mod toolsets;
 mod usage;
 
 use std::io::Write;

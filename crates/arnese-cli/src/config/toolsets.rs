@@ -1,0 +1,56 @@
+//! `[browser]` and `[computer]`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::ensure;
+use arnese::{IntoTool, Tool};
+use arnese_tools::browser::{Browser, Host, Optional, Size};
+use arnese_tools::computer::Computer;
+
+use super::marks::tool_table;
+use super::{given, program_path};
+
+tool_table! {
+    struct BrowserTable {
+        allow_hosts: Option<Vec<Host>>,
+        #[serde(default)]
+        enable: Vec<Optional>,
+        uploads: Option<PathBuf>,
+        downloads: Option<PathBuf>,
+        viewport: Option<Size>,
+        program: Option<String>,
+        attach: Option<String>,
+    }
+}
+
+impl BrowserTable {
+    pub(super) fn tool(&self, folder: &Path) -> anyhow::Result<Arc<dyn Tool>> {
+        ensure!(
+            self.program.is_none() || self.attach.is_none(),
+            "[browser] takes `program` or `attach`, not both"
+        );
+        let within = |path: &Option<PathBuf>| path.as_ref().map(|path| folder.join(path));
+        let program = self.program.as_deref().map(|program| program_path(program, folder));
+        let mut browser = self.enable.iter().copied().fold(Browser::new(), Browser::enable);
+        browser = given(browser, self.allow_hosts.clone(), Browser::allow_hosts);
+        browser = given(browser, within(&self.uploads), Browser::uploads);
+        browser = given(browser, within(&self.downloads), Browser::downloads);
+        browser = given(browser, self.viewport, Browser::viewport);
+        browser = given(browser, program, Browser::program);
+        browser = given(browser, self.attach.as_deref(), Browser::attach);
+        Ok(browser.define(|definition| self.mark(definition)).into_tool())
+    }
+}
+
+tool_table! {
+    struct ComputerTable {
+        display: String,
+    }
+}
+
+impl ComputerTable {
+    pub(super) fn tool(&self) -> Arc<dyn Tool> {
+        Computer::x11(&self.display).define(|definition| self.mark(definition)).into_tool()
+    }
+}
