@@ -23,9 +23,9 @@ pub fn arnese() -> Result<Vec<String>> {
     Ok(vec![format!("{target}/release/arnese")])
 }
 
-pub fn python() -> Result<Vec<String>> {
+pub fn python(script: &str) -> Result<Vec<String>> {
     let venv = venv("python", "clients/python")?;
-    Ok(vec![format!("{venv}/bin/python"), format!("{BENCH}/clients/python/client.py")])
+    Ok(vec![format!("{venv}/bin/python"), format!("{BENCH}/clients/python/{script}")])
 }
 
 pub fn litellm() -> Result<Vec<String>> {

@@ -5,6 +5,7 @@ mod process;
 mod proxy;
 mod table;
 mod tool_loop;
+mod tools;
 
 use std::process::ExitCode;
 
@@ -18,12 +19,15 @@ enum Suite {
     Loop(tool_loop::Options),
     /// The proxy, beside nginx and LiteLLM
     Proxy(proxy::Options),
+    /// Bash and the editor, beside the official Python SDK's agent toolset
+    Tools(tools::Options),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
     let targets_met = match Suite::parse() {
         Suite::Loop(options) => tool_loop::run(&options)?,
         Suite::Proxy(options) => proxy::run(&options)?,
+        Suite::Tools(options) => tools::run(&options)?,
     };
     Ok(if targets_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

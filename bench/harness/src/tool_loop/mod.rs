@@ -44,7 +44,7 @@ impl Client {
             Self::Arnese => install::rust("arnese-client"),
             Self::Rig => install::rust("rig-client"),
             Self::Typescript => install::typescript(),
-            Self::Python => install::python(),
+            Self::Python => install::python("client.py"),
         }
     }
 
