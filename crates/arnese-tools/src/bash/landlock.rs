@@ -116,3 +116,31 @@ fn filter(network: bool) -> Result<BpfProgram, BackendError> {
     SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?
         .try_into()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn private_files_and_links_to_them_are_not_granted() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        for (name, mode) in [("open", 0o755), ("mixed", 0o755), ("closed", 0o700)] {
+            fs::create_dir(path(name)).unwrap();
+            fs::set_permissions(path(name), PermissionsExt::from_mode(mode)).unwrap();
+        }
+        for (name, mode) in [("mixed/public", 0o644), ("mixed/key", 0o640)] {
+            fs::write(path(name), "").unwrap();
+            fs::set_permissions(path(name), PermissionsExt::from_mode(mode)).unwrap();
+        }
+        symlink("mixed/key", path("link")).unwrap();
+
+        let (mut hidden, mut granted) = (Vec::new(), Vec::new());
+        crate::bash::sandbox::find_private(folder.path(), &mut hidden);
+        without(folder.path(), &hidden, &mut granted);
+        granted.sort();
+        assert_eq!(granted, [path("mixed/public"), path("open")]);
+    }
+}

@@ -17,7 +17,7 @@ use arnese::{Approval, BoxFuture, Call, Capture, Definition, IntoOutput, Output,
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Mutex;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{sleep, timeout_at};
 
 use crate::workspace::{Route, Workspace};
 use pins::Pins;
@@ -56,6 +56,13 @@ struct Setup {
 struct Session {
     shell: Shell,
     pins: Pins,
+}
+
+impl Session {
+    async fn end(self) {
+        self.shell.end().await;
+        self.pins.undo_redirections();
+    }
 }
 
 #[derive(Deserialize)]
@@ -125,8 +132,7 @@ impl Bash {
 
     async fn run(&self, call: &Call) -> Result<Output, Output> {
         let limit = call.time_limit();
-        let deadline =
-            Instant::now() + (limit - HEAD_START.min(limit / 10)).min(Duration::from_secs(1 << 30));
+        let deadline = sleep(limit - HEAD_START.min(limit / 10)).deadline();
         let Input { command, restart } = call.input()?;
         let (command, restart) = (command.unwrap_or_default(), restart == Some(true));
         if command.is_empty() && !restart {
@@ -140,7 +146,7 @@ impl Bash {
         let mut output = Output::empty();
         let is_stale = |old: &mut Session| !old.shell.is_ready() || !old.pins.still_hold();
         if let Some(old) = slot.take_if(|old| restart || is_stale(old)) {
-            old.shell.end().await;
+            old.end().await;
             output = Output::text(format!("[This is a new shell: {FRESH}.]"));
         }
         if command.is_empty() {
@@ -155,6 +161,7 @@ impl Bash {
 
         let mut printed = Capture::new(call.output_limit());
         let ending = timeout_at(deadline, session.shell.run(&command, &mut printed)).await;
+        session.pins.undo_redirections();
         if !printed.is_empty() {
             output = output.and(printed);
         }
@@ -171,7 +178,7 @@ impl Bash {
             ),
         };
         if let Some(ended) = slot.take() {
-            ended.shell.end().await;
+            ended.end().await;
         }
         Ok(output.and(status).and(format!("[{note}. With the next command, {FRESH}.]")))
     }
@@ -187,10 +194,13 @@ impl Setup {
     }
 
     async fn start(&self, call: &Call) -> io::Result<Session> {
-        if self.launcher.sandbox() == Sandbox::Bubblewrap {
-            pins::complete(&self.workspace.root, &self.repositories);
-        }
-        let pins = self.pins(call);
+        let pins = match self.launcher.sandbox() {
+            Sandbox::Bubblewrap => {
+                pins::complete(&self.workspace.root, &self.repositories);
+                self.pins(call)
+            }
+            _ => Pins::default(),
+        };
         Ok(Session { shell: self.launcher.start(&self.access, &pins).await?, pins })
     }
 }
@@ -226,7 +236,7 @@ impl Tool for Bash {
     fn close(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
             if let Some(session) = self.session.lock().await.take() {
-                session.shell.end().await;
+                session.end().await;
             }
         })
     }

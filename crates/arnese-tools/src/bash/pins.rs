@@ -64,6 +64,18 @@ impl Pins {
         self.mounts.iter().all(|(path, pin)| inode(path) == pin.inode)
     }
 
+    /// Removes each `commondir` that is new. Git would take the hooks and configuration from the
+    /// folder that it names, and no mount can keep a missing file from being made.
+    pub(super) fn undo_redirections(&self) {
+        let configs = self.mounts.keys().filter(|path| path.ends_with("config"));
+        for config in configs.filter(|path| path.iter().any(|name| name == ".git")) {
+            let redirection = config.with_file_name("commondir");
+            if !self.mounts.contains_key(&redirection) {
+                let _ = fs::remove_file(redirection);
+            }
+        }
+    }
+
     /// Each path, and whether it is read-only.
     pub(super) fn mounts(&self) -> impl Iterator<Item = (&Path, bool)> {
         let is_read_only = |path: &Path| self.mounts.get(path).is_some_and(|pin| pin.read_only);

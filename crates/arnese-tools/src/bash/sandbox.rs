@@ -106,7 +106,7 @@ impl System {
     }
 }
 
-fn find_private(folder: &Path, found: &mut Vec<PathBuf>) {
+pub(super) fn find_private(folder: &Path, found: &mut Vec<PathBuf>) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         match entry.metadata() {
             Ok(metadata) if metadata.permissions().mode() & 0o005 == 0 => found.push(entry.path()),

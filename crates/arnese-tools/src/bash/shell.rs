@@ -47,8 +47,10 @@ impl Launch {
     pub(super) fn new(bash: &Path) -> io::Result<Self> {
         let mut supervisor = Command::new(bash);
         // Without `--norc`, bash can take a socket for a remote login and read `.bashrc`.
-        supervisor.args(["--norc", "-c", SUPERVISOR, "supervisor"]);
+        supervisor.args(["--norc", "-c", r#"eval "$SCRIPT""#, "supervisor"]);
         supervisor.env_clear().env("PATH", SYSTEM_PATH).current_dir("/");
+        // As an argument, its words would match many a `pkill -f`.
+        supervisor.env("SCRIPT", SUPERVISOR);
         #[allow(unsafe_code, reason = "a process can make these two calls only for itself")]
         // SAFETY: both are plain system calls, which neither allocate nor lock.
         unsafe {

@@ -1,6 +1,7 @@
 # Runs its arguments as the shell, and ends all that they start once the socket on standard error
 # closes. The kernel closes it however the program at the other end stops.
 
+unset SCRIPT
 exec 3>&2 2>&1
 # Whatever else was left open would be a way out of the sandbox.
 for fd in /dev/fd/*; do

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use arnese::Output;
 use memchr::{memchr, memchr_iter, memmem, memrchr_iter};
+use memmap2::MmapMut;
 
 use super::Place;
 use super::view::{BOM, CHUNK_BYTES, not_text, numbered, skip_lines};
@@ -73,20 +74,23 @@ pub(super) fn insert(place: &Place<'_>, line: i64, new: &str) -> io::Result<Outp
 /// A whole file that is known to be UTF-8 text.
 struct TextFile {
     file: File,
-    bytes: Vec<u8>,
+    bytes: MmapMut,
 }
 
 impl TextFile {
     fn read(place: &Place<'_>) -> io::Result<Self> {
-        let file = place.open()?;
+        let mut file = place.open()?;
         let length = file.metadata()?.len();
-        let mut bytes = Vec::new();
-        if length <= MAX_FILE_BYTES {
-            bytes.reserve_exact(length as usize);
-            (&file).take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        }
-        if length.max(bytes.len() as u64) > MAX_FILE_BYTES {
+        if length > MAX_FILE_BYTES {
             return Err(io::Error::other("a file over 256 MiB can't be edited"));
+        }
+        let mut bytes = MmapMut::map_anon(length as usize)?;
+        // Faulting in small pages would take longer than all the rest of a large edit.
+        #[cfg(target_os = "linux")]
+        let _ = bytes.advise(memmap2::Advice::HugePage);
+        file.read_exact(&mut bytes)?;
+        if file.read(&mut [0])? > 0 {
+            return Err(io::Error::other("another program is writing to it"));
         }
         if memchr(0, &bytes).is_some() || simdutf8::basic::from_utf8(&bytes).is_err() {
             return Err(not_text());

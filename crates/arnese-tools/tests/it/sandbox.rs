@@ -144,7 +144,8 @@ async fn sandboxed_commands_cannot_change_protected_paths() {
         assert_eq!(scratch.read(name), "kept");
     }
     assert_fails(run(&bash, "touch .git/hooks/pre-commit").await, "Read-only");
-    succeeded(run(&bash, "touch .git/index etc/other").await);
+    succeeded(run(&bash, "touch .git/index etc/other; echo ../lib >.git/commondir").await);
+    assert!(!scratch.work.join(".git/commondir").exists());
 
     fs::rename(scratch.write("saved", "newer"), &paths[0]).unwrap();
     assert_fails(run(&bash, "echo x >etc/agent.toml").await, "Read-only");
@@ -161,6 +162,18 @@ async fn sandboxed_commands_cannot_change_the_journal() {
         .await
         .unwrap();
     assert!(scratch.read("run.jsonl").contains("Read-only file system"));
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and git"]
+async fn sandboxed_commands_can_commit() {
+    let (_scratch, bash) = shell(Sandbox::Bubblewrap);
+    succeeded(run(&bash, "git init -q").await);
+    bash.close().await;
+    let commit =
+        "touch f; git add f; git -c user.name=test -c user.email=test@localhost commit -m one";
+    succeeded(run(&bash, commit).await);
+    assert_fails(run(&bash, "git config core.pager cat").await, ".git/config");
 }
 
 #[test]
