@@ -32,8 +32,9 @@ pub fn litellm() -> Result<Vec<String>> {
     Ok(vec![format!("{}/bin/litellm", venv("litellm", "proxies")?)])
 }
 
-pub fn typescript() -> Result<Vec<String>> {
-    let (client, node) = (format!("{BENCH}/clients/typescript"), format!("{}/node", target()?));
+/// Installs the client in the folder `name`, and Node.js to run it.
+pub fn node(name: &str) -> Result<Vec<String>> {
+    let (client, node) = (format!("{BENCH}/clients/{name}"), format!("{}/node", target()?));
     once(&node, NODE, || {
         run("micromamba", &["create", "--quiet", "--yes", "-p", &node, "-c", "conda-forge", NODE])
     })?;

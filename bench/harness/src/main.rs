@@ -1,5 +1,6 @@
 //! Measures arnese beside its peers. Each suite is a module with `Options` and `run`.
 
+mod browser;
 mod install;
 mod process;
 mod proxy;
@@ -21,6 +22,8 @@ enum Suite {
     Proxy(proxy::Options),
     /// Bash and the editor, beside the official Python SDK's agent toolset
     Tools(tools::Options),
+    /// The browser driver, beside Playwright
+    Browser(browser::Options),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -28,6 +31,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Suite::Loop(options) => tool_loop::run(&options)?,
         Suite::Proxy(options) => proxy::run(&options)?,
         Suite::Tools(options) => tools::run(&options)?,
+        Suite::Browser(options) => browser::run(&options)?,
     };
     Ok(if targets_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

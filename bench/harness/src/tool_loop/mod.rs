@@ -43,7 +43,7 @@ impl Client {
         match self {
             Self::Arnese => install::rust("arnese-client"),
             Self::Rig => install::rust("rig-client"),
-            Self::Typescript => install::typescript(),
+            Self::Typescript => install::node("typescript"),
             Self::Python => install::python("client.py"),
         }
     }
