@@ -19,7 +19,7 @@ pub(super) struct Session {
 
 impl Session {
     pub(super) async fn start(settings: &Settings) -> Result<Self> {
-        let scratch = TempDir::with_prefix("arnese-downloads-")?;
+        let scratch = private_folder()?;
         let downloads =
             std::path::absolute(settings.downloads.as_deref().unwrap_or(scratch.path()))?;
         std::fs::create_dir_all(&downloads).map_err(|error| {
@@ -66,4 +66,12 @@ impl Session {
     pub(super) async fn close(self) {
         self.driver.close().await;
     }
+}
+
+/// A temporary folder that other users can't read.
+pub(super) fn private_folder() -> std::io::Result<TempDir> {
+    let mut folder = tempfile::Builder::new();
+    #[cfg(unix)]
+    folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    folder.prefix("arnese-").tempdir()
 }

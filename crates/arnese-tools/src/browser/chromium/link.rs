@@ -13,6 +13,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_tungstenite::tungstenite::Message;
 use which::which;
 
+use crate::browser::session::private_folder;
 use crate::process::{self, Tree};
 use crate::toolset::Result;
 
@@ -107,7 +108,7 @@ fn launch(
             "On this system, start Chromium yourself and set the browser's `attach`.".into()
         );
     }
-    let profile = TempDir::with_prefix("arnese-")?;
+    let profile = private_folder()?;
     fs::create_dir(profile.path().join("Default"))?;
     fs::write(profile.path().join("Default/Preferences"), PREFERENCES)?;
     // Chromium wants the pipes as descriptors 3 and 4, and a shell can put them there.
@@ -117,7 +118,9 @@ fn launch(
     // Chromium won't start as root with its sandbox.
     #[cfg(unix)]
     command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    command.env("TMPDIR", profile.path()).stdin(Stdio::piped()).stdout(Stdio::piped());
+    // Its sockets and crash reports go when the profile does.
+    command.env("TMPDIR", profile.path()).env("CHROME_CONFIG_HOME", profile.path());
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
     command.stderr(File::create(profile.path().join("log"))?);
 
     let mut tree = Tree::spawn(&mut command)?;

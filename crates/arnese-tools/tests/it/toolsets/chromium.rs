@@ -1,6 +1,7 @@
 //! Every member of the browser, on real pages.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -36,7 +37,7 @@ fn at(x: u32, y: u32) -> Value {
 fn script(folder: &Path, name: &str, line: &str) -> PathBuf {
     let path = folder.join(name);
     fs::write(&path, format!("#!/bin/sh\n{line}\n")).unwrap();
-    fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
     path
 }
 
@@ -449,7 +450,7 @@ async fn a_lost_browser_is_replaced_and_none_is_left_behind() {
     assert_eq!(model.eval("localStorage.length").await, "0");
 
     let (id, profile) = started();
-    assert!(fs::exists(&profile).unwrap());
+    assert_eq!(fs::metadata(&profile).unwrap().permissions().mode() & 0o777, 0o700);
     model.finish().await;
     assert!(rustix::process::test_kill_process(id).is_err() && !fs::exists(&profile).unwrap());
 }
