@@ -1,12 +1,14 @@
 //! A request reduced to what the cache and bound thinking depend on.
 
+use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 
 use arnese_wire::json::Kind;
 use arnese_wire::{Binding, Block, BlockKind, Message, Models, Node, Role};
+use foldhash::quality::FixedState;
 
 use super::Section;
-use super::digest::{Reading, hash};
+use super::digest::{self, Digest};
 use crate::request::{Tool, messages_of};
 
 /// A digest of each tool and block of a request. It holds none of their content.
@@ -156,11 +158,11 @@ impl Fingerprint {
     }
 
     fn add(&mut self, section: Section, origin: Origin, node: Node<'_>) {
-        let mut reading = Reading::default();
         let role =
             if let Origin::Message { role, .. } = origin { role.map(Role::as_str) } else { None };
-        let digest = hash((role, reading.block(node)));
-        let Reading { order, bytes, is_marked, has_image, has_citations } = reading;
+        let Digest { meaning, order, bytes, is_marked, has_image, has_citations } =
+            Digest::of(node);
+        let digest = hash((role, meaning));
         self.has_image |= has_image;
         self.has_citations |= has_citations;
         self.parts.push(Part {
@@ -218,5 +220,9 @@ impl Part {
 }
 
 pub(super) fn tokens(parts: &[Part]) -> u64 {
-    parts.iter().map(|part| part.bytes as u64).sum::<u64>().div_ceil(4)
+    digest::tokens(parts.iter().map(|part| part.bytes).sum())
+}
+
+fn hash(value: impl Hash) -> u64 {
+    FixedState::default().hash_one(value)
 }

@@ -14,7 +14,7 @@
 //! ```
 
 mod compare;
-mod digest;
+pub mod digest;
 mod fingerprint;
 
 use std::ops::Range;

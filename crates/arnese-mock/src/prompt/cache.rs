@@ -3,11 +3,11 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use arnese_check::cache::digest::{Digest, mix};
 use arnese_wire::{Model, Node};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::digest::{Digest, mix};
 use super::{Prompt, tokens};
 use crate::Request;
 use crate::catalogue::unasked_thinking;

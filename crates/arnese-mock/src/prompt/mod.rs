@@ -1,18 +1,17 @@
 //! A request as the model sees it: its size, its cacheable prefixes, and what thinking is bound to.
 
 mod cache;
-mod digest;
 mod signature;
 mod thinking;
 
 use std::collections::HashMap;
 
+pub(crate) use arnese_check::cache::digest::tokens;
+use arnese_check::cache::digest::{Digest, mix};
 use arnese_wire::{ApiError, Block, BlockKind, Model, Node, Role};
-use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use cache::Cache;
 use cache::{Point, Section};
-use digest::{BYTES_A_TOKEN, Digest, mix};
 use signature::{Prefix, Signature};
 pub(crate) use thinking::BINDING_BETA;
 use thinking::OnMismatch;
@@ -21,11 +20,6 @@ use crate::Request;
 
 /// What the API is taken to add around a conversation.
 const FRAMING_TOKENS: u64 = 3;
-
-/// An estimate: the real tokenizer is not public.
-pub(crate) fn tokens(bytes: usize) -> u64 {
-    bytes.div_ceil(BYTES_A_TOKEN) as u64
-}
 
 #[derive(Default)]
 pub(crate) struct Prompt {
@@ -104,7 +98,7 @@ impl Prompt {
         let mut web_tools = Vec::new();
         for tool in request.field("tools").into_iter().flat_map(Node::items) {
             if tool.get("defer_loading").and_then(Node::as_bool) == Some(true) {
-                self.deferred.insert(name_key(tool.get("name")), Digest::of(tool));
+                self.deferred.insert(Digest::of_setting(tool.get("name")), Digest::of(tool));
             } else if tool.tag().starts_with("web_") {
                 web_tools.push(tool);
             } else {
@@ -147,8 +141,8 @@ impl Prompt {
         let mut digest = Digest::of(block.0);
         digest.meaning = mix(digest.meaning, role as u64);
         if !self.deferred.is_empty() && kind != BlockKind::Text {
-            let loaded =
-                references(block).filter_map(|name| self.deferred.get(&name_key(Some(name))));
+            let loaded = references(block)
+                .filter_map(|name| self.deferred.get(&Digest::of_setting(Some(name))));
             loaded.for_each(|tool| digest.absorb(*tool));
         }
         digest
@@ -219,8 +213,4 @@ pub(crate) fn references(block: Block<'_>) -> impl Iterator<Item = Node<'_>> {
     let added = block.0.get("tool").filter(|_| block.0.tag() == "tool_addition");
     let found = list.into_iter().flat_map(Node::items).filter_map(|item| item.get("tool_name"));
     found.chain(added.and_then(|tool| tool.get("name")))
-}
-
-fn name_key(name: Option<Node<'_>>) -> u64 {
-    xxh3_64(name.and_then(Node::as_str).unwrap_or_default().as_bytes())
 }

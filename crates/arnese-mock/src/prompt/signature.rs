@@ -2,9 +2,8 @@
 //!
 //! A signature holds all that is needed to judge it, so it takes no state and outlives the mock.
 
+use arnese_check::cache::digest::mix;
 use base64::prelude::{BASE64_STANDARD, Engine};
-
-use super::digest::mix;
 
 /// Opens and closes each signature, so that one damaged at either end is still known as ours.
 const MARK: &str = "ArneseMock00";
