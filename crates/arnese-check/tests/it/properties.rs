@@ -225,11 +225,12 @@ fn pushing_messages_finds_what_checking_the_whole_finds() {
         let whole = check(&parse(&request), &Options::errors_only());
         let messages = request.as_object_mut().unwrap().shift_remove("messages").unwrap();
         let mut checker = Checker::new(parse(&json!({"model": "another"})), Options::default());
-        for (index, message) in messages.as_array().unwrap().iter().enumerate() {
+        checker.push(&parse(&messages[0]));
+        // Another model makes it forget the messages, so all are pushed again.
+        checker.set_head(parse(&request));
+        assert_eq!(checker.message_count(), 0);
+        for message in messages.as_array().unwrap() {
             checker.push(&parse(message));
-            if index == 0 {
-                checker.set_head(parse(&request));
-            }
         }
         let lines =
             |findings: Vec<_>| findings.iter().map(ToString::to_string).collect::<BTreeSet<_>>();
