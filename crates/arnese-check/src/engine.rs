@@ -7,7 +7,7 @@ use arnese_wire::{Node, Role};
 use crate::item::{Entry, Item};
 use crate::path::Scope;
 use crate::report::Report;
-use crate::request::Request;
+use crate::request::{Request, Tool};
 use crate::rule::{BlockCheck, Check, EndCheck, HeadCheck, MessageCheck, ToolCheck, TurnCheck};
 use crate::tally::Tally;
 use crate::{Finding, Ledger, Rule, Severity};
@@ -32,6 +32,7 @@ pub(crate) struct History {
 struct Checks {
     definitions: Vec<HeadCheck>,
     tool: Vec<ToolCheck>,
+    inline_tool: Vec<ToolCheck>,
     parameters: Vec<HeadCheck>,
     message: Vec<MessageCheck>,
     /// Indexed by `BlockKind`.
@@ -56,6 +57,7 @@ impl Checks {
             match *check {
                 Check::Definitions(check) => checks.definitions.push(check),
                 Check::Tool(check) => checks.tool.push(check),
+                Check::InlineTool(check) => checks.inline_tool.push(check),
                 Check::Parameters(check) => checks.parameters.push(check),
                 Check::Message(check) => checks.message.push(check),
                 Check::Block(kind, check) => checks.block[kind as usize].push(check),
@@ -126,6 +128,9 @@ impl History {
         let context = self.context(request);
         for checks in Checks::of(request).of_block(item) {
             checks.iter().for_each(|check| check(&context, item, report));
+        }
+        if let Some(tool) = item.defined_tool().filter(Tool::is_custom) {
+            Checks::of(request).inline_tool.iter().for_each(|check| check(request, &tool, report));
         }
         self.tally.record(item, request, &self.ledger);
     }

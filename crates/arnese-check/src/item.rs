@@ -8,6 +8,7 @@ use arnese_wire::{Block, BlockKind, Message, Node, Role};
 
 use crate::Ledger;
 use crate::ledger::Answer;
+use crate::request::Tool;
 
 /// Where a message, or a block of one, lies.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -171,6 +172,15 @@ impl<'a> Item<'a> {
     /// The strings of a result's text.
     pub(crate) fn result_texts(&self) -> impl Iterator<Item = Node<'a>> + use<'a> {
         self.content.into_iter().flat_map(Block::all).filter_map(Block::text_node)
+    }
+
+    /// The tool that a `tool_addition` defines.
+    pub(crate) fn defined_tool(&self) -> Option<Tool<'a>> {
+        if self.kind != BlockKind::Other || self.tag != "tool_addition" {
+            return None;
+        }
+        let definition = self.node.get("tool")?.get("definition")?;
+        (definition.kind() == Kind::Object).then(|| Tool::new(0, definition))
     }
 
     /// Whether it is content given as a string.

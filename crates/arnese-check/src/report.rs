@@ -205,10 +205,8 @@ impl Draft {
     }
 
     fn api_message(&self) -> String {
-        let Finding { at, message, .. } = &self.finding;
-        let Some(mut rest) = self.wording else {
-            return if at.is_empty() { message.clone() } else { format!("{at}: {message}") };
-        };
+        // Our own words end with the rule's name, which is how `explain` knows them.
+        let Some(mut rest) = self.wording else { return self.finding.to_string() };
         let mut values = self.values.iter().map(String::as_str);
         let turn = format!("messages.{}", self.merged.0);
         let block = format!("{turn}.content.{}", self.merged.1);
@@ -218,8 +216,8 @@ impl Draft {
             text.push_str(match hole {
                 "message" => &turn,
                 "block" => &block,
-                "tool" => first_steps(&self.field, 3),
-                "path" => at,
+                "tool" => tool_path(&self.field),
+                "path" => &self.finding.at,
                 "field" => &self.field,
                 _ => values.next().unwrap_or(hole),
             });
@@ -230,8 +228,10 @@ impl Draft {
     }
 }
 
-fn first_steps(path: &str, count: usize) -> &str {
-    path.match_indices('.').nth(count - 1).map_or(path, |(end, _)| &path[..end])
+/// The start of `path` that names a tool, in `tools` or in a `tool_addition`.
+fn tool_path(path: &str) -> &str {
+    let steps = if path.starts_with("messages.") { 7 } else { 3 };
+    path.match_indices('.').nth(steps - 1).map_or(path, |(end, _)| &path[..end])
 }
 
 impl<'a> From<Node<'a>> for At<'a> {

@@ -17,6 +17,7 @@ const KNOWN_BETAS: &[&str] = &[
     "context-1m-",
     "context-management-",
     "fallback-credit-",
+    "fast-mode-",
     "files-api-",
     "fine-grained-tool-streaming-",
     "inline-tools-",
@@ -50,8 +51,10 @@ pub(crate) struct Request<'a> {
     has_betas_in_body: bool,
 }
 
-/// One entry of `tools`.
+/// One entry of `tools`, or a definition in a `tool_addition`.
+#[derive(Clone)]
 pub(crate) struct Tool<'a> {
+    /// Its place in `tools`; 0 for one defined in a message.
     pub index: usize,
     pub node: Node<'a>,
     /// Its name, or `""`.
@@ -182,12 +185,16 @@ pub(crate) fn tools_of(root: Node<'_>) -> Option<Node<'_>> {
 
 impl<'a> Tool<'a> {
     pub(crate) fn all(root: Node<'a>) -> impl Iterator<Item = Self> + use<'a> {
-        tools_of(root).into_iter().flat_map(Node::items).enumerate().map(|(index, node)| Self {
-            index,
-            node,
-            name: node.get_str("name").unwrap_or_default(),
-            tag: node.get_str("type").unwrap_or("custom".into()),
-        })
+        tools_of(root)
+            .into_iter()
+            .flat_map(Node::items)
+            .enumerate()
+            .map(|(index, node)| Self::new(index, node))
+    }
+
+    pub(crate) fn new(index: usize, node: Node<'a>) -> Self {
+        let name = node.get_str("name").unwrap_or_default();
+        Self { index, node, name, tag: node.get_str("type").unwrap_or("custom".into()) }
     }
 
     /// Whether the user defines it, rather than Anthropic.

@@ -57,6 +57,8 @@ pub(crate) enum Check {
     Definitions(HeadCheck),
     /// For each entry of `tools`, reading no more than `Definitions` does.
     Tool(ToolCheck),
+    /// For each custom tool that a `tool_addition` defines.
+    InlineTool(ToolCheck),
     /// Whenever the head changes, so it must not walk the tools.
     Parameters(HeadCheck),
     Message(MessageCheck),

@@ -153,10 +153,8 @@ impl Tally {
                 let on = enabled.filter(|enabled| enabled.as_bool() == Some(true));
                 self.documents.push((item.place.clone(), on.map(|on| item.place.narrowed(on))));
             }
-            BlockKind::Other if item.tag == "tool_addition" => {
-                let definition = item.node.get("tool").and_then(|tool| tool.get("definition"));
-                self.defined_tools
-                    .extend(definition.and_then(|d| d.get_str("name")).map(Into::into));
+            BlockKind::Other => {
+                self.defined_tools.extend(item.defined_tool().map(|tool| tool.name.into()))
             }
             _ => {}
         }

@@ -41,6 +41,11 @@ pub fn explain(text: &str) -> Explanation {
         explanation.at = pasted::location(text);
     }
     if explanation.is_empty() {
+        explanation.rules.extend(named_rule(text));
+    }
+    // A refusal that is not known shares words with the symptoms by chance.
+    let is_refusal = explanation.at.is_some() || text.contains("invalid_request_error");
+    if explanation.is_empty() && !is_refusal {
         explanation.symptoms = Symptom::described(text);
     }
     explanation
@@ -74,6 +79,12 @@ impl Explanation {
             .sort_by_key(|rule| found.iter().position(|it| it.rule == *rule).unwrap_or(usize::MAX));
         found
     }
+}
+
+/// The first rule named in a diagnostic, a line of the proxy's log or a refusal in our own words.
+fn named_rule(text: &str) -> Option<&'static Rule> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    words.filter(|word| word.contains('-')).find_map(Rule::named)
 }
 
 fn quoted_rules(text: &str) -> Vec<&'static Rule> {

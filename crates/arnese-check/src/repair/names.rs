@@ -21,7 +21,9 @@ pub(crate) struct ToolNames<'a> {
 
 impl<'a> ToolNames<'a> {
     pub(super) fn new(root: Node<'a>, items: &[Item<'a>]) -> Self {
-        let tools: Vec<_> = Tool::all(root).collect();
+        let mut tools: Vec<_> =
+            Tool::all(root).chain(items.iter().filter_map(Item::defined_tool)).collect();
+        tools.sort_by_key(|tool| tool.node.span().start);
         let taken = tools.iter().map(|tool| (tool.name.to_string(), 1)).collect();
         let chosen = root.get("tool_choice").and_then(|choice| choice.get("name"));
         let mut mentions = HashMap::<_, Vec<_>>::default();
@@ -61,7 +63,10 @@ impl<'a> ToolNames<'a> {
 fn names_in<'a>(item: &Item<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {
     let named = match item.kind {
         BlockKind::Call if item.toolset_name.is_none() => item.name,
-        _ => item.node.get("tool").and_then(|tool| tool.get("name")),
+        _ => item
+            .node
+            .get("tool")
+            .and_then(|tool| tool.get("definition").unwrap_or(tool).get("name")),
     };
     let references = item.content.map(|content| content.get("tool_references").unwrap_or(content));
     references.into_iter().flat_map(Node::items).filter_map(|it| it.get("tool_name")).chain(named)

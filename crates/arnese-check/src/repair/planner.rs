@@ -49,6 +49,8 @@ struct Turn {
     messages: Range<usize>,
     first_other: Option<usize>,
     last_block: Option<usize>,
+    /// Its last result that a call of the turn before awaits.
+    last_answer: Option<usize>,
     /// How many of its blocks this pass has not removed.
     kept: usize,
 }
@@ -98,6 +100,9 @@ impl<'a> Planner<'a> {
             if is_own {
                 turn.last_block = Some(index);
                 turn.kept += 1;
+                if matches!(item.answer, Answer::First(_)) {
+                    turn.last_answer = Some(index);
+                }
                 turn.first_other =
                     turn.first_other.or((item.kind != BlockKind::Result).then_some(index));
             }
@@ -265,13 +270,27 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Puts a call at the end of the turn before that of `result`.
+    /// Puts a call at the end of the turn before that of `result`, or where its reply was left out.
     pub(crate) fn add_call(&mut self, result: usize, call: String) -> Option<Edit> {
+        if self.follows_lost_reply(result) {
+            let own = self.items[result].place.message;
+            let edit = Edit::before(self.entries[own].node, message(Role::Assistant, [call]));
+            return self.is_first(self.turns.len() + own).then_some(edit);
+        }
         let turn = self.turn_of(result).checked_sub(1)?;
         match self.turns[turn].last_block {
             Some(block) => Some(Edit::after(self.items[block].node, call)),
             None => self.add_message(turn, Role::Assistant, call),
         }
+    }
+
+    /// Whether the user spoke in an earlier message of the turn of `result`, and a reply can go in
+    /// between without parting another result from its call.
+    fn follows_lost_reply(&self, result: usize) -> bool {
+        let turn = &self.turns[self.turn_of(result)];
+        let is_earlier =
+            |block: usize| self.items[block].place.message < self.items[result].place.message;
+        turn.first_other.is_some_and(is_earlier) && turn.last_answer.is_none_or(is_earlier)
     }
 
     /// Adds one message behind a turn. Further blocks wait for the next pass, and join it then.

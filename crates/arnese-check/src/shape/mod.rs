@@ -73,7 +73,8 @@ pub(crate) enum Mismatch<'a> {
     WrongType {
         value: Node<'a>,
         expects: Type,
-        is_optional: bool,
+        /// The field that holds it, unless it is an item of a list.
+        field: Option<&'static Field>,
     },
     UnknownTag {
         object: Node<'a>,
@@ -99,7 +100,7 @@ impl Type {
     /// Finds every mismatch in `value`.
     pub(crate) fn compare<'a>(self, value: Node<'a>, found: &mut dyn FnMut(Mismatch<'a>)) {
         if !self.admits(value) {
-            return found(Mismatch::WrongType { value, expects: self, is_optional: false });
+            return found(Mismatch::WrongType { value, expects: self, field: None });
         }
         match self {
             Self::Object(shape) => shape.compare(value, found),
@@ -176,7 +177,7 @@ impl Field {
             found(Mismatch::BetaField { field: self, value });
         }
         if !expects.admits(value) {
-            found(Mismatch::WrongType { value, expects, is_optional: !self.is_required });
+            found(Mismatch::WrongType { value, expects, field: Some(self) });
         } else if matches!(value.kind(), Kind::Array | Kind::Object) {
             expects.compare(value, found);
         }

@@ -38,7 +38,7 @@ const fn block(fields: &'static [Field]) -> Shape {
         "id", "index", "partial_json", "parsed_output", "annotations", "_meta", "name", "tool_name",
         "mimeType", "providerOptions", "provider_specific_fields", "__json_buf",
     ];
-    Shape { noise, refused: &["text"], ..shape(fields) }
+    Shape { noise, refused: &["text", "isError"], ..shape(fields) }
 }
 
 const TYPE: Field = optional("type", Any);

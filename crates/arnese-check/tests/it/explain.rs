@@ -53,6 +53,29 @@ fn every_pasted_form_gives_the_same_answer() {
 }
 
 #[test]
+fn short_and_older_wordings_are_known_inside_an_error() {
+    for (message, rule) in [
+        ("trigger.value must be at least 50000", "bad-context-edit"),
+        ("size for many-image requests: 2000 pixels", "image-too-large"),
+        ("tools.3.custom.name: String should have at most 64 characters", "bad-tool-name"),
+        ("messages.5.content.1: unexpected tool_use_id", "orphan-tool-result"),
+    ] {
+        assert_eq!(names(&ApiError::new(400, message).to_json()).first(), Some(&rule), "{message}");
+    }
+}
+
+#[test]
+fn every_refusal_that_the_mock_gives_is_known() {
+    for (rule, _, request) in crate::rules::faults() {
+        for finding in check(&crate::support::parse(&request), &Options::errors_only()) {
+            let body = finding.refusal.unwrap().to_json();
+            assert!(!names(&body).is_empty(), "{rule}: {body}");
+        }
+    }
+    assert_eq!(names("repaired empty-text at messages.4.content.1"), ["empty-text"]);
+}
+
+#[test]
 fn other_text_is_not_known() {
     let overloaded = ApiError::new(529, "Overloaded").to_json();
     for text in [
@@ -61,6 +84,7 @@ fn other_text_is_not_known() {
         "this feature is not supported",
         "connection refused",
         &overloaded,
+        "messages.1: a tool call is not allowed in this season",
     ] {
         assert!(explain(text).is_empty(), "{text}: {:?}", explain(text));
     }

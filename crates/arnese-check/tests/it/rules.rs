@@ -91,6 +91,12 @@ fn asking(blocks: Value) -> Value {
     request(json!({"messages": [user(blocks)]}))
 }
 
+fn defining(fields: Value) -> Value {
+    let definition = with(with(look(), json!({"name": "peek"})), fields);
+    let tool = json!({"type": "tool_definition", "definition": definition});
+    after_go(&[system(json!([{"type": "tool_addition", "tool": tool}]))])
+}
+
 fn search() -> Value {
     json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}})
 }
@@ -202,6 +208,12 @@ pub(crate) fn faults() -> Vec<(&'static str, Option<Safety>, Value)> {
         ("unknown-field", SAFE, after_go(&[with(ok(), json!({"stop_reason": "end_turn"})), go()])),
         ("unknown-field", UNSAFE, request(json!({"frequency_penalty": 1}))),
         ("unknown-field", None, request(json!({"next_years_feature": 1}))),
+        ("unknown-field", SAFE, answered(json!({"isError": true}))),
+        ("wrong-type", SAFE, asking(json!([{"type": "text", "text": null}, text("Go")]))),
+        ("bad-tool-name", UNSAFE, defining(json!({"name": "a.b"}))),
+        ("schema-not-object", SAFE, defining(json!({"input_schema": {}}))),
+        ("bad-property-key", UNSAFE, defining(json!({"input_schema": {"type": "object", "properties": {"a[]": {}}}}))),
+        ("strict-open-object", SAFE, defining(json!({"strict": true, "input_schema": {"type": "object", "properties": {"a": {"type": "string"}}}}))),
         ("missing-field", SAFE, answered(json!({"content": [{"stock": 4}]}))),
         ("missing-field", None, json!({"model": "claude-opus-5", "messages": [go()]})),
         ("wrong-type", SAFE, request(json!({"max_tokens": 16.0}))),
@@ -288,6 +300,46 @@ fn headers_count_only_when_they_are_known() {
     options.ignore = all.map(str::to_owned).into();
     options.api_version = Some("latest".to_owned());
     assert_eq!(names(&request, &options), ["bad-header"]);
+}
+
+#[test]
+fn a_tool_or_setting_without_its_beta_is_an_error_once_the_betas_are_known() {
+    let advisor =
+        json!({"type": "advisor_20260301", "name": "advisor", "model": "claude-fable-5-2"});
+    let thinking = json!({"type": "adaptive", "display": "titles"});
+    let request = request(json!({"tools": [advisor], "thinking": thinking, "speed": "fast"}));
+    let found = |betas: Option<&[&str]>| {
+        let mut options = Options::default();
+        options.betas = betas.map(|betas| betas.iter().map(|beta| beta.to_string()).collect());
+        let mut found = Vec::from_iter(
+            check(&parse(&request), &options)
+                .iter()
+                .map(|it| format!("{} {}", it.severity.as_str(), it.at)),
+        );
+        found.sort();
+        found
+    };
+    assert_eq!(found(None), [""; 0]);
+    assert_eq!(found(Some(&[])), ["error thinking.display", "error tools.0", "warning speed"]);
+    let all =
+        ["advisor-tool-2026-03-01", "thinking-display-titles-2026-12-01", "fast-mode-2026-02-01"];
+    assert_eq!(found(Some(&all)), [""; 0]);
+}
+
+#[test]
+fn a_stand_in_call_goes_where_the_reply_was_left_out() {
+    let request = after_go(&[user(json!([result("a"), result("b")])), user(json!([result("c")]))]);
+    let stand_in = |id| with(call(id), json!({"name": "unknown_tool"}));
+    let expected = after_go(&[
+        assistant(json!([stand_in("a"), stand_in("b")])),
+        user(json!([result("a"), result("b")])),
+        assistant(json!([stand_in("c")])),
+        user(json!([result("c")])),
+    ]);
+    for mode in [Mode::Safe, Mode::Proxy] {
+        let fixed = fix(&parse(&request), &Options::errors_only(), mode);
+        assert_eq!(serde_json::from_str::<Value>(fixed.json.as_str()).unwrap(), expected);
+    }
 }
 
 #[test]

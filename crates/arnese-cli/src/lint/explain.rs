@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use arnese_check::{Explanation, Finding, Rule, check, explain};
+use arnese_check::{Explanation, Finding, Rule, Safety, check, explain};
 use arnese_wire::json::{Object, array, quote};
 
 use super::diagnostic::{BOLD, Page, Printer, wrapped};
@@ -14,12 +14,13 @@ use crate::Status;
 use crate::input::{Input, Saved};
 
 const CAPTURE: &str = "\
-To capture the request and have it mended on the way, run your program through the proxy:
+To have requests mended on the way, run your program through the proxy:
 
-    arnese proxy --record requests.jsonl -- YOUR_COMMAND
+    arnese proxy -- YOUR_COMMAND
 
-Then see what was sent:
+To capture them as your program sends them, and see the fault:
 
+    arnese proxy --mode observe --record requests.jsonl -- YOUR_COMMAND
     arnese check requests.jsonl";
 
 const CAPTURE_FOR_CACHE: &str = "    arnese cache requests.jsonl";
@@ -67,10 +68,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
         }
         write_entries(&mut out, &explanation, text.trim())?;
         match (&input, &place) {
-            (Some(_), Some((_, findings))) if findings.iter().any(|it| it.fix.is_some()) => {
-                writeln!(out, "`arnese fix` prints the mended request.")?;
+            (Some(_), Some((_, findings))) => {
+                let offers = |safety| findings.iter().any(|it| it.fix == Some(safety));
+                if offers(Safety::Unsafe) {
+                    writeln!(out, "`arnese fix --unsafe` prints the mended request.")?;
+                } else if offers(Safety::Safe) {
+                    writeln!(out, "`arnese fix` prints the mended request.")?;
+                }
             }
-            (Some(_), Some(_)) => {}
             (Some(input), None) if explanation.rules.iter().any(|rule| !rule.offline) => {
                 write_named_place(&mut out, input, explanation.at.as_deref().unwrap_or_default())?;
             }

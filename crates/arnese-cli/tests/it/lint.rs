@@ -209,7 +209,8 @@ fn explain_gives_the_mend_and_with_a_request_the_place() {
     let error = "API Error: 400 messages.1: tool_use ids were found without tool_result blocks immediately after: a.";
     let ran = arnese(&["explain"], error);
     assert!(
-        ran.out.starts_with("missing-tool-result: ") && ran.out.contains("arnese proxy --record")
+        ran.out.starts_with("missing-tool-result: ")
+            && ran.out.contains("arnese proxy --mode observe --record")
     );
     let placed =
         &arnese(&["explain", error, "--request", "in.json", "--format", "json"], OPEN_CALL).lines()
@@ -218,6 +219,9 @@ fn explain_gives_the_mend_and_with_a_request_the_place() {
         (&placed["rules"][0], &placed["at"]),
         (&json!("missing-tool-result"), &json!("messages.1.content.0"))
     );
+    let dotted = r#"[{"name":"a.b","input_schema":{"type":"object"}}]"#;
+    let renamed = arnese(&["explain", "bad-tool-name", "--request", "in.json"], dotted).out;
+    assert!(renamed.contains("`arnese fix --unsafe` prints"), "{renamed}");
     let unseen = "messages.1.content.0: The block is bound to a different conversation.";
     let shown = arnese(&["explain", unseen, "--request", "in.json"], OPEN_CALL).out;
     assert!(shown.contains(r#"{"id":"a","input":{},"name":"clock""#), "{shown}");

@@ -2,6 +2,7 @@
 
 mod bad_header;
 mod invalid_json;
+mod missing_beta;
 mod missing_field;
 mod unknown_field;
 mod unknown_type_tag;
@@ -25,6 +26,7 @@ pub(super) static RULES: &[&Rule] = &[
 const SHAPE_CHECKS: &[Check] = &[
     Check::Parameters(check_request),
     Check::Tool(check_tool),
+    Check::InlineTool(check_tool),
     Check::Message(check_message),
     Check::AnyBlock(check_block),
 ];
@@ -32,10 +34,12 @@ const SHAPE_CHECKS: &[Check] = &[
 fn check_request(request: &Request<'_>, report: &mut Report<'_>) {
     if request.head.kind() != Kind::Array {
         Type::Object(&shape::REQUEST).compare(request.head, &mut judge(request, false, report));
+        missing_beta::check_settings(request, report);
     }
 }
 
 fn check_tool(request: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
+    missing_beta::check_tool(request, tool, report);
     let found = &mut judge(request, false, report);
     match tool.node.kind() {
         Kind::Object => shape::TOOLS.compare(tool.node, shape::undated(&tool.tag), found),
@@ -71,13 +75,13 @@ fn judge(
             unknown_field::unlisted(request, (object, shape), (key, value), report);
         }
         Mismatch::BetaField { field, value } => {
-            unknown_field::under_beta(request, field, value, report)
+            missing_beta::of_field(request, field, value, report)
         }
         Mismatch::MissingField { object, name } => {
             missing_field::found(request, object, name, in_result, report);
         }
-        Mismatch::WrongType { value, expects, is_optional } => {
-            wrong_type::found(value, expects, is_optional, in_result, report);
+        Mismatch::WrongType { value, expects, field } => {
+            wrong_type::found(value, expects, field, in_result, report);
         }
         Mismatch::UnknownTag { object, union } => {
             unknown_type_tag::found(request, object, union, in_result, report);

@@ -1,5 +1,5 @@
 use crate::rules::prelude::*;
-use crate::shape::{Field, NOT_COUNTED, Shape};
+use crate::shape::{NOT_COUNTED, Shape};
 
 pub(super) static RULE: Rule = Rule {
     name: "unknown-field",
@@ -9,7 +9,7 @@ pub(super) static RULE: Rule = Rule {
         API's parameters, or from a beta's field without its header. A key that we have never met \
         may be a new one, so that is a warning.",
     mend: "Remove the field, or send its beta. `fix` removes bookkeeping and renames \
-        `inputSchema`; `--unsafe` also removes a field that was meant to do something.",
+        `inputSchema` and `isError`; `--unsafe` also removes a field that was meant to do something.",
     wording: &["<field>: Extra inputs are not permitted"],
     evidence: "A published log of live calls, and public reports.",
     stage: Stage::Shape,
@@ -46,11 +46,17 @@ pub(super) fn unlisted(
     if request.is_whole() && object.raw().as_ptr() == request.head.raw().as_ptr() {
         finding.stage(Stage::UnknownKey);
     }
-    // No tool has more fields, and a search of all for each would never end on a hostile one.
-    let lacks_schema = || object.entries().take(32).all(|(key, _)| !key.is_str("input_schema"));
-    if matches!(&*name, "inputSchema" | "parameters") && lacks_schema() {
-        let rename = Edit::replace(key, quote("input_schema"));
-        finding.safe_fix(format!("renamed `{name}` to `input_schema`"), [rename]);
+    // No tool or block has more fields, and a search of all for each would never end on a hostile one.
+    let lacks = |meant: &&str| object.entries().take(32).all(|(key, _)| !key.is_str(meant));
+    let meant = match &*name {
+        "inputSchema" | "parameters" => Some("input_schema"),
+        "isError" => Some("is_error"),
+        _ => None,
+    };
+    let is_field = |meant: &&str| shape.fields.iter().any(|field| field.name == *meant);
+    if let Some(meant) = meant.filter(is_field).filter(lacks) {
+        finding
+            .safe_fix(format!("renamed `{name}` to `{meant}`"), [Edit::replace(key, quote(meant))]);
     } else if is_noise || value.is_null() || value.is_empty() {
         finding.safe_fix(format!("removed the field `{name}`"), [Edit::remove(value)]);
     } else if !matches!(
@@ -58,19 +64,5 @@ pub(super) fn unlisted(
         "text" | "tool_calls" | "function_call" | "reasoning_content" | "function"
     ) {
         finding.unsafe_fix(format!("removed the field `{name}`"), [Edit::remove(value)]);
-    }
-}
-
-pub(super) fn under_beta(
-    request: &Request<'_>,
-    field: &Field,
-    value: Node<'_>,
-    report: &mut Report<'_>,
-) {
-    if request.lacks_beta(field.betas) {
-        report
-            .add(&RULE, value, format!("`{}` needs the beta `{}…`", field.name, field.betas[0]))
-            .stage(Stage::UnknownKey)
-            .certain_if(request.knows_every_beta() && request.is_for_claude());
     }
 }

@@ -1,7 +1,7 @@
 use arnese_wire::Json;
 
 use crate::rules::prelude::*;
-use crate::shape::Type;
+use crate::shape::{Field, Type};
 
 pub(super) static RULE: Rule = Rule {
     name: "wrong-type",
@@ -20,7 +20,7 @@ pub(super) static RULE: Rule = Rule {
 pub(super) fn found(
     value: Node<'_>,
     expects: Type,
-    is_optional: bool,
+    field: Option<&Field>,
     in_result: bool,
     report: &mut Report<'_>,
 ) {
@@ -28,8 +28,13 @@ pub(super) fn found(
     let shown =
         if value.span().len() <= 24 { format!("`{}`", value.raw()) } else { "this".to_owned() };
     let finding = report.add(&RULE, value, format!("{shown} is no {wanted}")).fill(wanted);
+    let is_optional = field.is_some_and(|field| !field.is_required);
     if value.is_null() && (is_optional || matches!(expects, Type::OneOf(_))) {
         finding.safe_fix("left out a null", [Edit::remove(value)]);
+    } else if value.is_null()
+        && field.is_some_and(|field| matches!(field.name, "text" | "thinking"))
+    {
+        finding.safe_fix("made a null text empty", [Edit::replace(value, quote(""))]);
     } else if let Some(json) = convert(value, expects, in_result) {
         finding.safe_fix(format!("made it a valid {wanted}"), [Edit::replace(value, json)]);
     }

@@ -19,7 +19,7 @@ pub(super) static RULE: Rule = Rule {
         TOO_WIDE,
         TOO_WIDE_FOR_MANY,
     ],
-    fragments: &["image exceeds 5 MB maximum"],
+    fragments: &["image exceeds 5 MB maximum", "size for many-image requests"],
     codes: &[CODE],
     evidence: "Public reports.",
     checks: &[Check::Block(BlockKind::Image, check), Check::End(check_many)],

@@ -10,6 +10,11 @@ pub(super) static RULE: Rule = Rule {
         into user text, which the model would take as an instruction.",
     wording: &["<block>: unexpected `tool_use_id` found in `tool_result` blocks: <id>. Each \
         `tool_result` block must have a corresponding `tool_use` block in the previous message."],
+    fragments: &[
+        "unexpected `tool_use_id`",
+        "provided when previous message does not contain any `tool_use` blocks",
+        "exceeds the number of toolUse blocks of previous turn",
+    ],
     evidence: "Recorded refusals.",
     stage: Stage::StrayResult,
     checks: &[Check::Block(BlockKind::Result, check)],

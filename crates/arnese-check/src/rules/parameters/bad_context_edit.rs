@@ -11,6 +11,7 @@ pub(super) static RULE: Rule = Rule {
         cannot be triggered under 50,000 tokens.",
     mend: "`fix` puts the edit first; `--unsafe` drops it, or raises the trigger.",
     wording: &[NO_THINKING, LOW_TRIGGER],
+    fragments: &["trigger.value must be at least"],
     evidence: "A published log of live calls, and Anthropic's documentation on context editing.",
     checks: &[Check::Parameters(check)],
     ..Rule::ERROR

@@ -10,7 +10,7 @@ pub(super) static RULE: Rule = Rule {
     mend: "Correct the example. `fix --unsafe` drops it.",
     fragments: &["input_examples.<n>", "input examples must be valid"],
     evidence: "Anthropic's documentation on defining tools.",
-    checks: &[Check::Tool(check)],
+    checks: &[Check::Tool(check), Check::InlineTool(check)],
     ..Rule::ERROR
 };
 

@@ -16,7 +16,7 @@ pub(super) static RULE: Rule = Rule {
     fragments: &["Property keys should match pattern"],
     evidence: "Public reports, all of them about the properties of the root.",
     stage: Stage::Shape,
-    checks: &[Check::Tool(check)],
+    checks: &[Check::Tool(check), Check::InlineTool(check)],
     ..Rule::ERROR
 };
 

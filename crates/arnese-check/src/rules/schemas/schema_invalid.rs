@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
     ],
     fragments: &["JSON schema is invalid"],
     evidence: "Public reports, and the metaschema of draft 2020-12.",
-    checks: &[Check::Tool(check)],
+    checks: &[Check::Tool(check), Check::InlineTool(check)],
     ..Rule::ERROR
 };
 

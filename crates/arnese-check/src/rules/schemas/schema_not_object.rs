@@ -16,7 +16,7 @@ pub(super) static RULE: Rule = Rule {
     ],
     evidence: "Recorded refusals.",
     stage: Stage::Shape,
-    checks: &[Check::Tool(check)],
+    checks: &[Check::Tool(check), Check::InlineTool(check)],
     ..Rule::ERROR
 };
 

@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
     ],
     fragments: &["does not support oneOf, allOf, or anyOf"],
     evidence: "Public reports from users of MCP servers.",
-    checks: &[Check::Tool(check)],
+    checks: &[Check::Tool(check), Check::InlineTool(check)],
     ..Rule::ERROR
 };
 

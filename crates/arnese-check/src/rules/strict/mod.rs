@@ -84,6 +84,14 @@ fn check(request: &Request<'_>, report: &mut Report<'_>) {
     }
 }
 
+/// How such a tool counts towards the limits is not known.
+fn check_inline(request: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
+    if let Some(schema) = input_schema(tool).filter(|_| tool.flag("strict")) {
+        let strict = Strict { schema, tool: Some(tool.clone()), counts: [0; 3] };
+        strict.report(request, strict::survey(schema).faults, report);
+    }
+}
+
 impl<'a> Strict<'a> {
     fn owner(&self) -> String {
         self.tool.as_ref().map_or("the output format".into(), |tool| format!("`{}`", tool.name))

@@ -15,6 +15,6 @@ pub(super) static RULE: Rule = Rule {
     ],
     fragments: &["'additionalProperties' must be explicitly set to false"],
     evidence: "Recorded refusals.",
-    checks: &[Check::Definitions(super::check)],
+    checks: &[Check::Definitions(super::check), Check::InlineTool(super::check_inline)],
     ..Rule::ERROR
 };

@@ -8,10 +8,13 @@ pub(super) static RULE: Rule = Rule {
     mend: "Use 1 to 128 letters, digits, `_` and `-`. `fix --unsafe` renames the tool and its past \
         calls; your program must then answer to the new name.",
     wording: &["<field>: String should match pattern '^[a-zA-Z0-9_-]{1,128}$'"],
-    fragments: &["String should match pattern '^[a-zA-Z0-9_-]{1,64}$'"],
+    fragments: &[
+        "String should match pattern '^[a-zA-Z0-9_-]{1,64}$'",
+        "custom.name: String should have at most <count> characters",
+    ],
     evidence: "A published log of live calls, and public reports.",
     stage: Stage::Shape,
-    checks: &[Check::Tool(check)],
+    checks: &[Check::Tool(check), Check::InlineTool(check)],
     plan: Some(plan),
     ..Rule::ERROR
 };
