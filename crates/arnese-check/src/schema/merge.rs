@@ -178,7 +178,7 @@ impl<'a> Shape<'a> {
         let lines: String =
             lines.map(|(branch, label)| branch.line(label, tag, &contested)).collect();
         if let Some(tag) = tag {
-            self.set_tag(tag, &versions[tag], &lines)?;
+            self.set_tag(tag.clone(), &versions[tag], &lines)?;
         } else {
             let how_many = if exactly_one { "exactly" } else { "at least" };
             self.notes.push(format!("Give {how_many} one of these forms:{lines}"));
@@ -200,12 +200,12 @@ impl<'a> Shape<'a> {
     /// Lists the tag first, so that the model chooses a branch before it fills one in.
     fn set_tag(
         &mut self,
-        name: &Cow<'a, str>,
+        name: Cow<'a, str>,
         versions: &[(&str, Node<'_>)],
         lines: &str,
     ) -> Result<(), Error> {
         let values = || versions.iter().flat_map(|(_, own)| literals(*own));
-        let own = self.properties.get(name).and_then(|own| own.root().get_str("description"));
+        let own = self.properties.get(&name).and_then(|own| own.root().get_str("description"));
         let description = paragraphs([&*own.unwrap_or_default(), &format!("One of:{lines}")]);
         let tag = Object::new()
             .maybe_str(
@@ -214,7 +214,7 @@ impl<'a> Shape<'a> {
             )
             .raw("enum", distinct(values().map(Node::canonical)))
             .str("description", description);
-        self.properties.shift_insert(0, name.clone(), reread(tag.finish())?);
+        self.properties.shift_insert(0, name, reread(tag.finish())?);
         Ok(())
     }
 

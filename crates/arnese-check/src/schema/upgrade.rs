@@ -90,10 +90,10 @@ fn respell(draft: &mut Draft<'_>, schema: Node<'_>, keyword: &str, takes: Takes,
         (_, Takes::Schema | Takes::SchemaMap, Kind::Array) if value.is_empty() => {
             draft.set(keyword, "{}")
         }
-        (_, Takes::Number | Takes::Count | Takes::Positive | Takes::Flag, Kind::String) => {
-            if text.parse::<Json>().is_ok_and(|meant| fits(takes, meant.root())) {
-                draft.set(keyword, text.trim());
-            }
+        (_, Takes::Number | Takes::Count | Takes::Positive | Takes::Flag, Kind::String)
+            if text.parse::<Json>().is_ok_and(|meant| fits(takes, meant.root())) =>
+        {
+            draft.set(keyword, text.trim());
         }
         _ => {}
     }

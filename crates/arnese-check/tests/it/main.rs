@@ -1,4 +1,5 @@
 //! The checker, through its public API.
+#![allow(clippy::unwrap_used)]
 
 mod cache;
 mod cases;
