@@ -30,12 +30,19 @@ pub struct Command {
     program: PathBuf,
     arguments: Vec<OsString>,
     directory: Option<PathBuf>,
+    hidden: Vec<OsString>,
 }
 
 impl Command {
     /// A tool that runs `program`.
     pub fn new(definition: Definition, program: impl Into<PathBuf>) -> Self {
-        Self { definition, program: program.into(), arguments: Vec::new(), directory: None }
+        Self {
+            definition,
+            program: program.into(),
+            arguments: Vec::new(),
+            directory: None,
+            hidden: Vec::new(),
+        }
     }
 
     /// Adds arguments.
@@ -49,10 +56,19 @@ impl Command {
         Self { directory: Some(directory.into()), ..self }
     }
 
+    /// Keeps one more variable of the environment from it.
+    pub fn env_remove(mut self, name: impl Into<OsString>) -> Self {
+        self.hidden.push(name.into());
+        self
+    }
+
     async fn run(&self, call: &Call) -> io::Result<Output> {
         let mut command = process::command(&self.program);
         command.args(&self.arguments).env("ARNESE_CALL_ID", call.id());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        for name in &self.hidden {
+            command.env_remove(name);
+        }
         if let Some(directory) = &self.directory {
             command.current_dir(directory);
         }
@@ -133,10 +149,15 @@ impl Printed {
 
 impl IntoOutput for Printed {
     fn into_output(self) -> Output {
-        match self.media.filter(|media| Output::is_media(media)) {
-            Some(media) => Output::media(media),
-            None if self.text.is_empty() => Output::empty(),
-            None => self.text.into_output(),
+        match self
+            .media
+            .filter(|media| Output::is_media(media))
+            .map(|bytes| (Output::media(&bytes), bytes))
+        {
+            // Text can begin as a GIF or a PDF does.
+            Some((media, bytes)) if !media.is_error() || str::from_utf8(&bytes).is_err() => media,
+            _ if self.text.is_empty() => Output::empty(),
+            _ => self.text.into_output(),
         }
     }
 }

@@ -6,12 +6,13 @@ use std::io;
 use tokio::process::{Child, Command};
 
 /// Variables that would let a child use Claude as we do: the API's own, and each cloud's.
-const CREDENTIALS: [&str; 6] = [
+const CREDENTIALS: [&str; 7] = [
     "ANTHROPIC_",
     "AWS_BEARER_TOKEN_BEDROCK",
     "AWS_ACCESS_KEY_ID",
     "AWS_SECRET_ACCESS_KEY",
     "AWS_SESSION_TOKEN",
+    "GOOGLE_APPLICATION_CREDENTIALS",
     "CLAUDE_CODE_OAUTH_TOKEN",
 ];
 

@@ -30,7 +30,11 @@ tool_table! {
 }
 
 impl CommandTable {
-    pub(super) fn tool(&self, folder: &Path) -> anyhow::Result<Arc<dyn Tool>> {
+    pub(super) fn tool<'a>(
+        &self,
+        folder: &Path,
+        secrets: impl Iterator<Item = &'a str>,
+    ) -> anyhow::Result<Arc<dyn Tool>> {
         let schema = self
             .input_schema
             .clone()
@@ -53,6 +57,7 @@ impl CommandTable {
         let empty = || format!("the tool `{}` has an empty `command`", self.name);
         let (program, arguments) = self.command.split_first().with_context(empty)?;
         let program = program_path(program, folder);
-        Ok(Command::new(definition, program).args(arguments).current_dir(folder).into_tool())
+        let command = Command::new(definition, program).args(arguments).current_dir(folder);
+        Ok(secrets.fold(command, Command::env_remove).into_tool())
     }
 }

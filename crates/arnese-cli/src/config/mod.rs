@@ -176,7 +176,12 @@ impl Config {
     }
 
     async fn client_tools(&self) -> anyhow::Result<Vec<Arc<dyn Tool>>> {
-        let commands = self.tools.iter().map(|table| table.tool(self.folder()));
+        let commands = self.tools.iter().map(|table| {
+            table.tool(
+                self.folder(),
+                self.mcp_connectors.iter().filter_map(Connector::token_variable),
+            )
+        });
         let mut tools = commands.collect::<anyhow::Result<Vec<_>>>()?;
         tools.extend(self.builtin_tools()?);
         tools.extend(self.mcp_tools().await?);
@@ -206,9 +211,7 @@ impl Config {
         let others =
             self.server_tools.iter().map(|entry| ServerTool::from_json(entry.clone().into()));
         named
-            .chain(search)
-            .chain(others)
-            .map(Ok)
+            .chain(search.into_iter().chain(others).map(Ok))
             .chain(self.mcp_connectors.iter().map(Connector::tool))
             .collect()
     }

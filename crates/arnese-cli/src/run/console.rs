@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, Write, stderr, stdin};
 
 use arnese::{Decision, Pending};
+use arnese_wire::Json;
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 
@@ -64,7 +65,14 @@ impl Console {
 /// The tool, why it asks, and its whole input.
 pub(super) fn show_request(call: &Pending) -> std::io::Result<()> {
     let heading = format!("{call} needs approval: {}", call.why);
-    let input = format!("{:#}", call.input);
+    // A number that is too large to survive the pretty form is shown as it was written.
+    let pretty = format!("{:#}", call.input);
+    let canonical = |json: &str| json.parse().map(|json: Json| json.root().canonical());
+    let input = if canonical(&pretty) == canonical(&call.input_json) {
+        pretty
+    } else {
+        call.input_json.clone()
+    };
     writeln!(
         anstream::stderr(),
         "{WARNING}{}{WARNING:#}\n{}",

@@ -3,6 +3,7 @@
 mod console;
 mod display;
 mod input;
+mod interrupt;
 mod options;
 mod session;
 
@@ -41,7 +42,7 @@ pub(crate) struct Args {
 pub(crate) struct ResumeArgs {
     /// The run's journal
     journal: PathBuf,
-    /// What to ask next
+    /// What to ask next; `-` reads it from standard input
     prompt: Option<String>,
     /// Let this waiting call run
     #[arg(long, value_name = "CALL_ID")]
@@ -99,9 +100,9 @@ pub(crate) async fn resume(args: ResumeArgs) -> anyhow::Result<Status> {
     let journal = Journal::open(&args.journal)?;
     let conversation =
         journal.conversation().await.with_context(|| args.journal.display().to_string())?;
-    if conversation.has_tools() && args.options.config.is_none() {
+    if (conversation.has_tools() || conversation.has_system()) && args.options.config.is_none() {
         bail!(
-            "this run had tools, and a configuration is read only when named: pass its --config again"
+            "this run had a configuration, and that is read only when named: pass its --config again"
         );
     }
     let model = conversation.model().map(Into::into);

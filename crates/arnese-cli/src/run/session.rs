@@ -14,9 +14,9 @@ use tokio::sync::{Mutex, mpsc};
 
 use super::console::{self, Console};
 use super::display::Display;
+use super::interrupt::Interrupts;
 use super::options::{OnAsk, Options};
 use crate::config::{Config, given};
-use crate::signals::{Signal, Signals};
 use crate::terminal::{self, DIM, WARNING};
 use crate::{Status, mock, models, text};
 
@@ -113,12 +113,14 @@ impl Session {
         // Said first, since a crash leaves no time to.
         resume.iter().for_each(|command| terminal::note(DIM, format_args!("to resume: {command}")));
         loop {
-            let (outcome, terminated) = self.follow(run).await?;
+            let interrupts = Interrupts::watch(run.handle())?;
+            let outcome = self.follow(run).await?;
             let status = match &outcome {
                 Ok(_) => Status::Done,
                 Err(error) => report(error, resume.as_deref())?,
             };
-            let prompt = if is_chat && !terminated { self.next_prompt()? } else { None };
+            let prompt =
+                if is_chat && !interrupts.is_leaving() { self.next_prompt()? } else { None };
             let Some(prompt) = prompt else { return Ok(status) };
             run = match journal.clone() {
                 Some(journal) => self.agent.resume(journal),
@@ -130,8 +132,7 @@ impl Session {
         }
     }
 
-    /// The run's outcome, and whether a signal asks the whole process to end.
-    async fn follow(&mut self, run: Run) -> anyhow::Result<(Result<Finished, RunError>, bool)> {
+    async fn follow(&mut self, run: Run) -> anyhow::Result<Result<Finished, RunError>> {
         let (decide, decisions) = mpsc::unbounded_channel::<(String, Decision)>();
         let decisions = Arc::new(Mutex::new(decisions));
         let run = given(run, self.required.as_deref(), Run::require);
@@ -148,18 +149,9 @@ impl Session {
             }
         });
 
-        let (mut signals, mut terminated) = (Signals::listen()?, false);
         let (handle, mut events) = (run.handle(), run.events());
         loop {
-            let event = tokio::select! {
-                event = events.next() => event,
-                signal = signals.next() => {
-                    terminated |= signal != Signal::Interrupt;
-                    handle.cancel();
-                    continue;
-                }
-            };
-            let Some(event) = event else { return Ok((events.await, terminated)) };
+            let Some(event) = events.next().await else { return Ok(events.await) };
             if let Err(closed_pipe) = self.display.show(&event) {
                 handle.stop();
                 drop(events.await);

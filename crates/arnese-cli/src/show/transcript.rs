@@ -167,6 +167,9 @@ impl<'a> Reader<'a> {
     fn read(&mut self, record: &'a Record) {
         match &record.change {
             Change::Snapshot { reason, conversation } => self.snapshot(reason, conversation),
+            Change::Edit { reason, .. } => {
+                self.note(&format!("the history was edited: {reason}"), true)
+            }
             Change::Began => self.begin(record.at_ms),
             Change::Settings { settings } => self.settings(settings.root()),
             Change::Queued { item } => self.queued(item),

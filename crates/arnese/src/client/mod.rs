@@ -41,6 +41,7 @@ const MAX_STREAM_BYTES: usize = 4 * MAX_REQUEST_BYTES;
 #[derive(Clone)]
 pub struct Client {
     transport: Arc<dyn Transport>,
+    secrets: Arc<[String]>,
     betas: Arc<[String]>,
     api_version: Arc<str>,
     max_retries: u32,
@@ -117,7 +118,7 @@ impl Client {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
-            let (error, delay) = failure.next_attempt(retries.next())?;
+            let (error, delay) = failure.next_attempt(retries.next(), &self.secrets)?;
             listen(Update::Retrying { error: &error, delay, abandoned: abandoned.as_ref() });
             sleep(delay).await;
         }
@@ -161,7 +162,7 @@ impl Client {
             };
             match body {
                 Ok(body) => return Ok(body),
-                Err(failure) => sleep(failure.next_attempt(retries.next())?.1).await,
+                Err(failure) => sleep(failure.next_attempt(retries.next(), &self.secrets)?.1).await,
             }
         }
     }

@@ -54,9 +54,11 @@ impl Failure {
 
     /// The pause before retry number `retry`, or the error if there is to be none.
     pub(super) fn next_attempt(
-        self,
+        mut self,
         retry: Option<u32>,
+        secrets: &[String],
     ) -> Result<(ClientError, Duration), ClientError> {
+        self.error = self.error.without(secrets);
         let Some(retry) = retry.filter(|_| self.should_retry.unwrap_or(may_pass(&self.error)))
         else {
             return Err(self.error);

@@ -17,6 +17,8 @@ use super::{Conversation, OpenCall, Queued, Snapshot, Turn};
 pub enum Change {
     /// The conversation as it began, or as an edit of its history left it.
     Snapshot { reason: String, conversation: Box<Snapshot> },
+    /// These messages, by their index, were replaced.
+    Edit { reason: String, messages: Vec<(usize, Json)> },
     /// A run began.
     Began,
     /// The model, or a parameter that the cache depends on, was set.
@@ -116,6 +118,17 @@ impl Conversation {
     pub(crate) fn apply(&mut self, change: Change) {
         match change {
             Change::Snapshot { conversation, .. } => self.restore(*conversation),
+            Change::Edit { messages, .. } => {
+                let mut state = std::mem::take(&mut self.state);
+                for (index, edited) in messages {
+                    state
+                        .messages
+                        .get_mut(index)
+                        .into_iter()
+                        .for_each(|message| *message = edited.clone());
+                }
+                self.restore(state);
+            }
             Change::Began | Change::Ended { .. } | Change::Note { .. } => {}
             Change::Settings { settings } => self.state.settings = Some(settings),
             Change::Queued { item } => {

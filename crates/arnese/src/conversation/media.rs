@@ -2,7 +2,7 @@
 
 use arnese_check::Finding;
 use arnese_wire::json::{self, Object};
-use arnese_wire::{Block, BlockKind, Json, Message, Role};
+use arnese_wire::{Block, BlockKind, Json, Message};
 
 use super::rewrite::edit_blocks;
 use super::{Conversation, Snapshot};
@@ -11,8 +11,9 @@ use crate::raw;
 /// The lowest limits of any model or platform, less some room.
 const MAX_COUNT: usize = 100;
 const MAX_BYTES: usize = 30_000_000;
-/// Half of the 20 up to which the API takes large images, so that edits stay rare.
-const KEPT: usize = 10;
+const MAX_LARGE_IMAGES: usize = 20;
+/// Well under any limit, so that edits stay rare.
+const KEPT: usize = MAX_LARGE_IMAGES / 2;
 
 impl Conversation {
     pub(super) fn has_too_much_media(&self, errors: &[Finding]) -> bool {
@@ -28,20 +29,19 @@ impl Conversation {
         let (mut count, mut bytes, mut shed) = (0, 0, 0);
         let mut messages = self.state.messages.clone();
         for message in messages.iter_mut().rev() {
-            let own = in_results(message).count();
-            let is_latest = count == 0;
+            let (own, is_latest) = (in_results(message).count(), count == 0);
             count += own;
             bytes += in_results(message).map(|part| part.0.raw().len()).sum::<usize>();
-            if !is_latest && (count > KEPT || bytes > MAX_BYTES / 2) {
-                shed += own;
-                *message = without_media(
-                    message,
-                    "[An old image or PDF was removed to stay within the API's limits.]",
-                );
-            }
+            let fits = count <= KEPT && bytes <= MAX_BYTES / 2;
+            let kept = if is_latest || fits { MAX_LARGE_IMAGES } else { 0 };
+            shed += own.saturating_sub(kept);
+            *message = with_media_cut_to(
+                kept,
+                message,
+                "[An image or PDF was removed to stay within the API's limits.]",
+            );
         }
-        let reason =
-            format!("{shed} old images or PDFs were removed to stay within the API's limits");
+        let reason = format!("{shed} images or PDFs were removed to stay within the API's limits");
         (shed > 0).then(|| {
             self.rewrite(&reason, Snapshot { messages, ..self.state.clone() });
             reason
@@ -51,9 +51,9 @@ impl Conversation {
     /// Replaces the media that the API has not accepted yet, and tells whether there was any.
     pub(crate) fn shed_unread_media(&mut self) -> bool {
         let mut messages = self.state.messages.clone();
-        let is_new = |message: &&mut Json| Message(message.root()).role() != Some(Role::Assistant);
-        for message in messages.iter_mut().rev().take_while(is_new) {
-            *message = without_media(
+        for message in &mut messages[self.unanswered_from()..] {
+            *message = with_media_cut_to(
+                0,
                 message,
                 "[An image or PDF was removed: the API could not read it, or one beside it.]",
             );
@@ -87,10 +87,11 @@ fn is_media(part: &Block<'_>) -> bool {
         && part.0.get("source").is_some_and(|source| source.tag() == "base64")
 }
 
-fn without_media(message: &Json, note: &str) -> Json {
-    let note = raw::text_block(note);
+fn with_media_cut_to(kept: usize, message: &Json, note: &str) -> Json {
+    let (note, mut room) = (raw::text_block(note), 0..kept);
     edit_blocks(message, |block| {
-        if !is_from_a_tool(&block) || !block.content().any(|part| is_media(&part)) {
+        let media = block.content().filter(is_media).count();
+        if !is_from_a_tool(&block) || media == 0 || room.nth(media - 1).is_some() {
             return Some(block.0.raw().into());
         }
         let parts = block.content().map(|part| if is_media(&part) { &note } else { part.0.raw() });

@@ -2,10 +2,12 @@
 
 mod change;
 mod media;
+mod needs;
 mod pages;
 mod prepare;
 mod prompt;
 mod queue;
+mod recover;
 mod reply;
 mod rewrite;
 mod state;
@@ -14,7 +16,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use arnese_check::Ledger;
-use arnese_wire::{Block, Json, Message, Role, Usage, json};
+use arnese_wire::{Block, BlockKind, Json, Message, Role, Usage, json};
 
 pub use change::{Change, Span};
 pub use prepare::InvalidRequest;
@@ -40,6 +42,7 @@ pub struct Conversation {
     // These follow from `state`.
     ledger: Ledger,
     result_media: usize,
+    needs: needs::Needs,
     pages: pages::Pages,
     prepared: Option<Prepared>,
     /// Changes that a journal has yet to take.
@@ -89,11 +92,25 @@ impl Conversation {
         self.state.messages()
     }
 
-    /// The text of the model's last turn, if the conversation ends with one.
+    /// The model's answer, if the conversation ends with one: the text after its last use of a
+    /// tool, joined across pauses and cuts.
     pub fn text(&self) -> String {
-        let turn =
-            self.messages().rev().take_while(|message| message.role() == Some(Role::Assistant));
-        self.messages().skip(self.state.messages.len() - turn.count()).map(Message::text).collect()
+        let in_answer = |message: &Message<'_>| {
+            message.role() == Some(Role::Assistant)
+                || message.blocks().all(|block| block.text().as_deref() == Some(queue::GO_ON))
+        };
+        let start = self.state.messages.len() - self.messages().rev().take_while(in_answer).count();
+        let replies =
+            self.messages().skip(start).filter(|message| message.role() == Some(Role::Assistant));
+        let mut passages = vec![String::new()];
+        for block in replies.flat_map(Message::blocks) {
+            match (block.text(), passages.last_mut()) {
+                (Some(text), Some(passage)) => passage.push_str(&text),
+                _ if block.kind() == BlockKind::ServerResult => passages.push(String::new()),
+                _ => {}
+            }
+        }
+        passages.into_iter().rfind(|passage| !passage.is_empty()).unwrap_or_default()
     }
 
     /// What all its replies have used.
@@ -109,6 +126,11 @@ impl Conversation {
     /// Whether it declares any tool.
     pub fn has_tools(&self) -> bool {
         self.state.tools.is_some()
+    }
+
+    /// Whether it has a system prompt.
+    pub fn has_system(&self) -> bool {
+        self.state.system.is_some()
     }
 
     /// The model that its latest request went to.
@@ -128,8 +150,17 @@ impl Conversation {
         unfinished || self.state.calls.iter().any(OpenCall::is_due) || self.has_queued_words()
     }
 
+    pub(crate) fn ends_with_an_answer(&self) -> bool {
+        self.state.last_turn == Some(Turn::Finished)
+    }
+
     pub(crate) fn has_id(&self, id: &str) -> bool {
         self.ledger.has_id(id)
+    }
+
+    /// The calls that may or may not have taken effect.
+    pub(crate) fn doubted_calls(&self) -> impl Iterator<Item = Call> {
+        self.state.unknown_outcomes.iter().map(|call| Call::of(Block(call.root())))
     }
 
     pub(crate) fn pending_calls(&self) -> &[OpenCall] {
@@ -164,7 +195,12 @@ impl Conversation {
             output = Output::error(format!("The tool pointed to `{name}`, which does not exist."));
         }
         let (untrusted, outcome_unknown) = (output.untrusted, output.outcome_unknown);
-        let budget = Budget::share(self.limits, self.state.calls.len());
+        let results = self
+            .state
+            .calls
+            .iter()
+            .map(|call| call.result.as_ref().map(|result| result.as_str().len()));
+        let budget = Budget::share(self.limits, results);
         let block = raw::json(output.into_result_of(call, budget));
         self.record(Change::Result {
             block: block.clone(),
@@ -183,6 +219,7 @@ impl Conversation {
 
     fn index(&mut self, message: &Json) {
         self.ledger.push(Message(message.root()));
+        Message(message.root()).blocks().for_each(|block| self.needs.note(block));
         self.result_media += media::in_results(message).count();
     }
 }

@@ -70,6 +70,10 @@ impl Conversation {
             notices.extend(self.shed_media());
             errors = self.errors(client, settings)?;
         }
+        if let Some(notice) = self.respell_for_older_model(&errors) {
+            notices.push(notice);
+            errors = self.errors(client, settings)?;
+        }
         if !errors.is_empty() {
             let options = self.options(client, settings);
             let body = self.assemble(client, settings)?.body().to_bytes();
@@ -184,6 +188,7 @@ impl Conversation {
 
     fn betas(&self, client: &Client, settings: &Settings) -> Vec<String> {
         let mut betas = [client.betas(), &settings.betas, &self.state.betas].concat();
+        self.needs.add_betas(&mut betas);
         betas.sort();
         betas.dedup();
         betas
@@ -204,7 +209,14 @@ impl Conversation {
         if settings.caching && room_for_marker {
             fields.entry("cache_control").or_insert_with(|| json!({"type": "ephemeral"}));
         }
-        if let Some(id) = self.state.container.as_deref() {
+        self.needs.add_parameters(&mut fields);
+        // The API refuses a container unless a tool could use it.
+        let runs_code = |tool: Node<'_>| {
+            ["code_execution", "web_"].iter().any(|start| tool.tag().starts_with(start))
+        };
+        if let Some(id) =
+            self.state.container.as_deref().filter(|_| self.tool_entries().any(runs_code))
+        {
             match fields.get_mut("container").and_then(|container| container.as_object_mut()) {
                 Some(container) => container.insert("id".to_owned(), id.into()),
                 None => fields.insert("container".to_owned(), id.into()),

@@ -8,6 +8,7 @@ use super::{Change, Conversation, OpenCall, Prompt, Turn};
 use crate::output::Budget;
 use crate::{Output, raw};
 
+pub(super) const GO_ON: &str = "Your reply was cut short. Go on from where it stopped.";
 const TOOL_CHANGES_BETA: &str = "mid-conversation-tool-changes-2026-07-01";
 
 /// Something that waits for the next user turn.
@@ -52,7 +53,7 @@ impl Conversation {
         let block = raw::json(raw::text_block(instruction));
         let is_twin = |item: &Queued| matches!(item, Queued::Operator { block: waiting, .. } if *waiting == block);
         if !instruction.trim().is_empty() && !self.state.queued.iter().any(is_twin) {
-            let as_user = raw::json(raw::text_block(&format!("From the operator: {instruction}")));
+            let as_user = raw::json(from_the_operator(instruction));
             self.record(Change::Queued { item: Queued::Operator { block, as_user } });
         }
     }
@@ -110,7 +111,7 @@ impl Conversation {
             self.state.queued.iter().any(|item| matches!(item, Queued::ToolChange { .. }));
 
         if !has_results && self.state.last_turn == Some(Turn::Stopped) && !self.has_queued_words() {
-            self.say("Your reply was cut short. Go on from where it stopped.");
+            self.say(GO_ON);
         }
         if has_results || self.has_queued_words() && !results_only {
             if changes_tools
@@ -200,4 +201,9 @@ impl Conversation {
         let result = raw::json(result.into_result_of(Block(call.root()), Budget::UNLIMITED));
         Exchange { lead: raw::json(raw::text_block(lead)), call, result }
     }
+}
+
+/// A text block for a user turn, where the model takes no system message.
+pub(super) fn from_the_operator(instruction: &str) -> String {
+    raw::text_block(&format!("From the operator: {instruction}"))
 }

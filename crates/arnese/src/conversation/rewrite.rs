@@ -160,7 +160,20 @@ impl Conversation {
                 (block.kind() != BlockKind::Thinking).then(|| block.0.raw().into())
             });
         }
-        self.record(Change::Snapshot { reason: reason.to_owned(), conversation: Box::new(new) });
+        let reason = reason.to_owned();
+        let same_shape = old.messages.len() == new.messages.len()
+            && (&old.added_tools, &old.container) == (&new.added_tools, &new.container);
+        if same_prefix && same_shape {
+            // Such edits recur in a long run, and whole snapshots would make its journal quadratic.
+            let edited = new
+                .messages
+                .into_iter()
+                .enumerate()
+                .filter(|(index, new)| old.messages[*index] != *new);
+            self.record(Change::Edit { reason, messages: edited.collect() });
+        } else {
+            self.record(Change::Snapshot { reason, conversation: Box::new(new) });
+        }
     }
 }
 

@@ -87,7 +87,8 @@ pub(super) fn same_call(one: &Json, other: Block<'_>) -> bool {
 
 impl Conversation {
     pub(super) fn restore(&mut self, state: Snapshot) {
-        (self.ledger, self.result_media, self.pages, self.prepared) = Default::default();
+        (self.ledger, self.result_media, self.needs, self.pages, self.prepared) =
+            Default::default();
         state.messages.iter().for_each(|message| self.index(message));
         self.state = state;
     }

@@ -103,6 +103,13 @@ impl Batch {
         self.slots.iter().any(Slot::is_running)
     }
 
+    /// Whether a required call has run or has been denied, if either.
+    pub(super) fn required_call_ran(&self) -> Option<bool> {
+        let required =
+            self.slots.iter().filter(|slot| slot.call.is_required && !slot.is_unstarted());
+        required.map(|slot| slot.state != NOT_RUN).max()
+    }
+
     pub(super) fn has_results(&self) -> bool {
         self.slots.iter().any(|slot| matches!(slot.state, State::Done { .. }))
     }

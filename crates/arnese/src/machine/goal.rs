@@ -1,6 +1,7 @@
 //! What a run must bring about besides finishing: a call, or an answer of a given shape.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use arnese_wire::{Block, BlockKind, Json, Message, Role};
 use serde::de::DeserializeOwned;
@@ -63,34 +64,19 @@ impl Goal {
     /// Whether the required call has yet to come. If it can't be forced, the model is told.
     pub(super) fn begin(&self, settings: &Settings, conversation: &mut Conversation) -> bool {
         let Some(name) = self.required.as_deref() else { return false };
-        if conversation.has_queued_words() {
-            if !can_force(settings) {
-                conversation.instruct(&format!(
-                    "Call the `{name}` tool before you give your final answer."
-                ));
-            }
-            return true;
+        let is_new_task = conversation.has_queued_words() && conversation.ends_with_an_answer();
+        let awaited = is_new_task || !has_run(name, conversation);
+        if awaited && conversation.has_queued_words() && !can_force(settings) {
+            conversation
+                .instruct(&format!("Call the `{name}` tool before you give your final answer."));
         }
-        // The run goes on with an earlier prompt, whose call may have come already.
-        let is_prompt = |message: &Message<'_>| {
-            let answers_the_model =
-                |block: Block<'_>| block.kind() == BlockKind::Result && !block.is_stand_in();
-            message.role() == Some(Role::User) && !message.blocks().any(answers_the_model)
-        };
-        let since_prompt = conversation.messages().rev().take_while(|message| !is_prompt(message));
-        !since_prompt.flat_map(Message::blocks).any(|block| block.name().as_deref() == Some(name))
+        awaited
     }
 
     /// The final answer's JSON if one is asked for, or its faults.
     pub(crate) fn read_answer(&self, conversation: &Conversation) -> Result<Option<Json>, String> {
         let Some(answer) = &self.answer else { return Ok(None) };
-        let reply =
-            conversation.messages().next_back().filter(|last| last.role() == Some(Role::Assistant));
-        // Notes that come before a server tool's blocks are no part of the answer.
-        let blocks = reply.into_iter().flat_map(|reply| reply.blocks());
-        let text = blocks.fold(String::new(), |text, block| {
-            block.text().map(|more| text + &more).unwrap_or_default()
-        });
+        let text = conversation.text();
         let json = Json::parse(text).map_err(|error| format!("- it is not JSON: {error}"))?;
         let json = answer.validator.accept(&json)?;
         (answer.reads)(&json).map_err(|error| format!("- {error}"))?;
@@ -121,4 +107,30 @@ impl Goal {
 fn can_force(settings: &Settings) -> bool {
     let thinking = settings.parameters.get("thinking").map(|thinking| &thinking["type"]);
     settings.has(|model| model.forced_choice) && thinking.is_none_or(|mode| mode == "disabled")
+}
+
+/// Whether a call of the tool has run, or may have, since the model last gave an answer.
+fn has_run(name: &str, conversation: &Conversation) -> bool {
+    let is_answer = |message: &Message<'_>| {
+        message.role() == Some(Role::Assistant)
+            && message.blocks().all(|block| block.kind() != BlockKind::Call)
+    };
+    // The latest answer, if the conversation ends with it, belongs to this task.
+    let task = conversation
+        .messages()
+        .rev()
+        .skip_while(is_answer)
+        .take_while(|message| !is_answer(message));
+    let blocks = task.flat_map(Message::blocks);
+    let is_its_call = |block: &Block<'_>| block.name().as_deref() == Some(name);
+    let ids: HashSet<_> = blocks.clone().filter(is_its_call).map(Block::call_id).collect();
+    let pending = conversation.pending_calls().iter();
+    let held =
+        pending.clone().filter_map(|call| call.result.as_ref().map(|result| Block(result.root())));
+    let ran = |result: Block<'_>| {
+        let was_skipped = result.is_error() && Message(result.0).text().starts_with("Not run");
+        result.kind() == BlockKind::Result && ids.contains(&result.call_id()) && !was_skipped
+    };
+    blocks.chain(held).any(ran)
+        || pending.into_iter().any(|call| call.started && is_its_call(&Block(call.block.root())))
 }

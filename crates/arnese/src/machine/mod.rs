@@ -45,6 +45,8 @@ pub struct Machine {
     has_news: bool,
     /// A required call has not come yet.
     awaits_call: bool,
+    /// It came and was denied, so the model is pressed no further.
+    call_denied: bool,
     /// How the run ends, once nothing runs any more.
     ending: Option<Ending>,
     turns: u32,
@@ -73,6 +75,7 @@ impl Machine {
             phase: Phase::Working,
             has_news: start.has_news,
             awaits_call: start.awaits_call,
+            call_denied: false,
             ending: None,
             turns: 0,
             usage: Usage::default(),
@@ -150,7 +153,6 @@ impl Machine {
         self.turns += 1;
         self.usage += reply.usage;
         self.has_news = reply.has_news;
-        self.awaits_call &= !reply.calls.iter().any(|call| call.is_required);
         self.batch.open(reply.calls, &mut self.commands);
         self.pauses = if reply.turn == Turn::Paused { self.pauses + 1 } else { 0 };
         let recoveries = std::mem::take(&mut self.recoveries);
@@ -180,7 +182,7 @@ impl Machine {
 
     fn remind(&mut self, shortfall: Shortfall) {
         self.reminders += 1;
-        if self.reminders > MAX_RECOVERIES {
+        if self.reminders > MAX_RECOVERIES || self.awaits_call && self.call_denied {
             return self.end(Ending::FellShort(shortfall));
         }
         self.commands.push_back(Command::Remind(shortfall));
@@ -232,6 +234,11 @@ impl Machine {
         }
         if self.ending.is_none() {
             self.batch.advance(&mut self.commands);
+            match self.batch.required_call_ran() {
+                Some(true) => self.awaits_call = false,
+                Some(false) => self.call_denied = true,
+                None => {}
+            }
             self.has_news |= self.batch.has_results();
             if let Some(results) = self.batch.close() {
                 self.repeats.record(&results);
@@ -256,7 +263,7 @@ impl Machine {
         } else {
             (self.phase, self.has_news) = (Phase::Requesting, false);
             self.commands.push_back(Command::Send(Attempt {
-                force_call: self.awaits_call,
+                force_call: self.awaits_call && !self.call_denied,
                 cuts: self.cuts,
             }));
         }

@@ -31,10 +31,12 @@ pub struct Steps {
     pub(crate) goal: Goal,
     /// Each call as it was made and as it was judged, so that its input is validated once.
     admitted: HashMap<String, Admitted>,
-    /// Each tool that was called, and the copy of it that serves this run.
-    opened: Vec<(Arc<dyn Tool>, Option<Arc<dyn Tool>>)>,
+    opened: Vec<Opened>,
     write_turn: Arc<Mutex<()>>,
 }
+
+/// A tool that was called, and the copy of it that serves this run.
+type Opened = (Arc<dyn Tool>, Option<Arc<dyn Tool>>);
 
 struct Admitted {
     made: Call,
@@ -119,12 +121,38 @@ impl Steps {
         })
     }
 
-    /// Takes in a request that failed for good. `None` if the run can't go on from that.
-    pub fn refused(&self, conversation: &mut Conversation, error: &ClientError) -> Option<Input> {
+    /// Takes in a request that failed for good: the input that goes on from it, if any does, and a
+    /// notice of what was taken out of the conversation.
+    pub fn refused(
+        &self,
+        conversation: &mut Conversation,
+        error: &ClientError,
+    ) -> (Option<Input>, Option<&'static str>) {
         if error.is_overflow() {
-            return Some(Input::Overflowed);
+            self.overflowed(conversation)
+        } else if error.is_bad_media() && conversation.shed_unread_media() {
+            (
+                Some(Input::Mended),
+                Some("the API could not read the latest results' media, so it was removed"),
+            )
+        } else if error.is_about_container() && conversation.forget_container() {
+            (Some(Input::Mended), Some("the container has expired, so code starts in a new one"))
+        } else {
+            (None, None)
         }
-        (error.is_bad_media() && conversation.shed_unread_media()).then_some(Input::Mended)
+    }
+
+    /// The same for a request that is too long.
+    pub fn overflowed(
+        &self,
+        conversation: &mut Conversation,
+    ) -> (Option<Input>, Option<&'static str>) {
+        match conversation.withdraw_oversized() {
+            true => {
+                (None, Some("the new prompt or attachment is too large, and was taken out again"))
+            }
+            false => (Some(Input::Overflowed), None),
+        }
     }
 
     /// The call as its tool would get it.
@@ -292,7 +320,8 @@ impl Steps {
                 true => Err(self.tools.unknown(&made)),
                 false => self.tools.admit(made.clone()),
             };
-            Admitted { digest: made.digest(), made, verdict }
+            let digest = verdict.as_ref().map_or(&made, |runnable| &runnable.call).digest();
+            Admitted { digest, made, verdict }
         });
         self.admitted.entry(id).or_insert(admitted)
     }
@@ -313,6 +342,12 @@ impl Steps {
             self.tools.get(wait::NAME).is_some_and(|entry| wait::is(&entry.definition));
         let is_required =
             self.goal.required.as_deref().is_some_and(|name| block.name().as_deref() == Some(name));
+        // Compared as their tool gets them, so that `"1"` and `1` are one call.
+        let doubted = conversation
+            .doubted_calls()
+            .filter(|call| block.name().as_deref() == Some(call.name()));
+        let doubted: Vec<_> =
+            doubted.filter_map(|call| Some(self.tools.admit(call).ok()?.call.digest())).collect();
         let Admitted { made, digest, verdict } = self.admit(conversation, block);
         let kind = match verdict.as_ref().map(|runnable| &runnable.entry.definition) {
             Err(_) => CallKind::Invalid,
@@ -331,7 +366,7 @@ impl Steps {
                 .filter(|_| made.toolset().is_some() || verdict.is_err())
                 .map(|it| it.name.to_owned()),
             after_untrusted: conversation.is_untrusted(),
-            repeats_unknown: made.repeats_unknown,
+            repeats_unknown: doubted.contains(digest),
             is_required: is_required && verdict.is_ok(),
             progress: Progress::Fresh,
             detached: false,

@@ -18,7 +18,7 @@ const MAX_LABEL_BYTES: usize = 500;
 pub struct OutputLimits {
     /// For one result. The default is 100,000.
     pub result_bytes: usize,
-    /// For the results of one reply's calls, shared equally. The default is 400,000.
+    /// For the results of one reply's calls together. The default is 400,000.
     pub batch_bytes: usize,
 }
 
@@ -38,12 +38,21 @@ pub(crate) struct Budget {
 impl Budget {
     pub(crate) const UNLIMITED: Self = Self { text_bytes: usize::MAX, media_bytes: usize::MAX };
 
-    pub(crate) fn share(limits: OutputLimits, calls: usize) -> Self {
-        let text_bytes = limits.result_bytes.min(limits.batch_bytes / calls.max(1));
-        Self {
-            text_bytes: text_bytes.max(MIN_PART_BYTES),
-            media_bytes: MEDIA_BYTES_PER_BATCH / calls.max(1),
-        }
+    /// The share of the next result in a batch whose results, where known, have these sizes. Most
+    /// need far less than an equal part, so each has a little reserved and may take more.
+    pub(crate) fn share(
+        limits: OutputLimits,
+        results: impl Iterator<Item = Option<usize>> + Clone,
+    ) -> Self {
+        let (calls, open) =
+            (results.clone().count(), results.clone().filter(Option::is_none).count());
+        // Media counts as no more than the text that a result may hold.
+        let spent: usize = results.flatten().map(|bytes| bytes.min(limits.result_bytes)).sum();
+        let reserved = limits.batch_bytes / calls.max(1) / 4;
+        let spare = limits.batch_bytes.saturating_sub(spent + reserved * open);
+        let text_bytes =
+            (reserved + spare / open.clamp(1, 4)).min(limits.result_bytes).max(MIN_PART_BYTES);
+        Self { text_bytes, media_bytes: MEDIA_BYTES_PER_BATCH / calls.max(1) }
     }
 }
 

@@ -189,7 +189,10 @@ impl<'a> Driver<'a> {
         }
         let request = match self.steps.request(self.conversation, attempt) {
             Ok(request) => request,
-            Err(InvalidRequest::TooLarge(_)) => return self.machine.handle(Input::Overflowed),
+            Err(InvalidRequest::TooLarge(_)) => {
+                let way_on = self.steps.overflowed(self.conversation);
+                return self.go_on(way_on, Cause::ContextFull);
+            }
             Err(invalid) => return self.fail(invalid.into()),
         };
         if self.save().await {
@@ -224,15 +227,20 @@ impl<'a> Driver<'a> {
             Signal::Replied(Ok(reply), span) => self.replied(reply, span),
             Signal::Replied(Err(error), _) => {
                 self.drop_request(&error.to_string());
-                let Some(input) = self.steps.refused(self.conversation, &error) else {
-                    return self.fail(error.into());
-                };
-                if input == Input::Mended {
-                    self.listeners
-                        .notice(format!("the latest results' media was removed: {error}"));
-                }
-                self.machine.handle(input);
+                let way_on = self.steps.refused(self.conversation, &error);
+                self.go_on(
+                    way_on,
+                    if error.is_overflow() { Cause::ContextFull } else { error.into() },
+                );
             }
+        }
+    }
+
+    fn go_on(&mut self, (input, notice): (Option<Input>, Option<&str>), otherwise: Cause) {
+        notice.into_iter().for_each(|notice| self.listeners.notice(notice));
+        match input {
+            Some(input) => self.machine.handle(input),
+            None => self.fail(otherwise),
         }
     }
 

@@ -177,6 +177,8 @@ pub struct Pending {
     pub name: String,
     /// The input that it would run with.
     pub input: Value,
+    /// The same as text, in which a number of any size is exact.
+    pub input_json: String,
     /// Why it asks.
     pub why: Why,
 }
@@ -188,6 +190,7 @@ impl Pending {
             id: call.id().to_owned(),
             name: call.full_name(),
             input: call.input().unwrap_or_default(),
+            input_json: call.input_json().to_owned(),
             why,
         }
     }

@@ -3,13 +3,14 @@
 use std::any::{Any, TypeId, type_name};
 use std::collections::HashMap;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use arnese_wire::{Block, Json};
 use serde::de::DeserializeOwned;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{OwnedMutexGuard, oneshot};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::output::{IntoOutput, Output, OutputLimits};
@@ -145,14 +146,19 @@ impl Call {
         work: impl FnOnce(Self) -> T + Send + 'static,
     ) -> Output {
         let (write_turn, span) = (self.write_turn.upgrade(), tracing::Span::current());
-        let thread = tokio::task::spawn_blocking(move || {
-            let _held = write_turn;
-            span.in_scope(|| work(self).into_output())
+        let (runtime, (done, outcome)) = (tokio::runtime::Handle::current(), oneshot::channel());
+        // Not tokio's pool: a runtime waits for that, so a hung call would keep the program alive.
+        let thread = std::thread::Builder::new().spawn(move || {
+            let (_held, _within) = (write_turn, runtime.enter());
+            let work = AssertUnwindSafe(|| span.in_scope(|| work(self).into_output()));
+            drop(done.send(catch_unwind(work)));
         });
-        thread.await.unwrap_or_else(|error| match error.try_into_panic() {
-            Ok(panic) => std::panic::resume_unwind(panic),
-            Err(error) => Output::error(error.to_string()),
-        })
+        match (thread, outcome.await) {
+            (_, Ok(outcome)) => outcome.unwrap_or_else(|panic| resume_unwind(panic)),
+            (thread, Err(_)) => {
+                Output::error(format!("Not run: no thread could start ({:?}).", thread.err()))
+            }
+        }
     }
 
     pub(crate) fn asks_the_same(&self, other: &Self) -> bool {

@@ -110,6 +110,20 @@ async fn plain_replies_and_counts_carry_the_credential_betas_and_version() {
 }
 
 #[tokio::test]
+async fn a_key_that_the_server_quotes_is_redacted() {
+    let bench = Bench::new(done().fault(Fault::error(401, "sk-secret is not valid"))).await;
+    let client = builder(&bench).build().unwrap();
+    assert!(
+        client
+            .send(&hello(&client))
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains(": [redacted] is not valid")
+    );
+}
+
+#[tokio::test]
 async fn a_redirect_is_not_followed() {
     let elsewhere = Bench::new(done()).await;
     let bench =

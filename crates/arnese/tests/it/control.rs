@@ -44,7 +44,7 @@ async fn only_leading_harmless_reads_start_while_the_reply_streams() {
         assert_eq!(log.entries(), ["first"]);
         assert_eq!(
             bench.go_on(conversation).await,
-            [json!(0); 0],
+            Vec::<serde_json::Value>::new(),
             "the early result went with its reply"
         );
     }

@@ -161,6 +161,22 @@ async fn repeating_a_call_whose_outcome_is_unknown_asks() {
 }
 
 #[tokio::test]
+async fn a_repeat_asks_however_it_is_spelled_and_however_late_the_doubt_arises() {
+    let send = |n| Step::new().call("send", json!({"n": n}));
+    let schema = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
+    for background in [false, true] {
+        let repeat = send(json!(1)).wait(Duration::from_millis(300));
+        let bench = Bench::new([send(json!("1")), repeat]).await;
+        let tool = hanging("send", Effect::Write).with(|it| {
+            let it = it.set("input_schema", schema.clone()).timeout(Duration::from_millis(100));
+            if background { it.background() } else { it }
+        });
+        let paused = bench.agent().tool(tool).build().unwrap().run("Hi").await.unwrap_err();
+        assert_eq!(pending(&paused), [("send", Why::RepeatsUnknownOutcome)]);
+    }
+}
+
+#[tokio::test]
 async fn the_effect_can_depend_on_the_input() {
     let step =
         Step::new().call("sql", json!({"query": "select"})).call("sql", json!({"query": "drop"}));

@@ -65,6 +65,25 @@ async fn a_missing_call_is_asked_for_again_within_a_bound() {
 }
 
 #[tokio::test]
+async fn a_required_call_counts_when_it_has_run_and_is_not_forced_again() {
+    let (bench, log) =
+        (Bench::new([calls(&["mail"]), calls(&["pay"]), done()]).await, Log::default());
+    let tools = [log.tool("mail", Effect::Write), log.tool("pay", Effect::Irreversible)];
+    let agent = bench.agent_on("claude-haiku-4-5").tools(tools).build().unwrap();
+    let paused = agent.run("Hi").require("mail").await.unwrap_err().into_conversation();
+    let (id, deny) = (
+        paused.open_calls()[0].id().to_owned(),
+        arnese::Decision::Deny { reason: Some("No.".into()) },
+    );
+    agent.resume(paused.clone()).require("mail").decide(&id, deny.clone()).await.unwrap();
+    assert!(bench.last_request()["tool_choice"].is_null());
+
+    let denied = agent.resume(paused).require("pay").decide(&id, deny).await.unwrap_err();
+    assert!(matches!(denied.cause(), Cause::RequiredCallMissing(_)));
+    assert_eq!((denied.turns(), log.entries()), (1, vec!["mail".to_owned()]));
+}
+
+#[tokio::test]
 async fn an_answer_is_held_to_the_bounds_that_the_api_cannot_enforce() {
     let says = |celsius| Step::new().text(json!({"city": "Rome", "celsius": celsius}).to_string());
     let bench = Bench::new([says(999), says(21)]).await;

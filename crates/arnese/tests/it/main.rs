@@ -16,6 +16,7 @@ mod llama;
 mod long_runs;
 mod output;
 mod property;
+mod recovery;
 mod server_tools;
 mod stops;
 mod support;

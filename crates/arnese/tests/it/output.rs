@@ -87,6 +87,10 @@ async fn a_batch_and_a_result_of_many_parts_are_capped_too() {
     let batch = results(vec![Output::text("x".repeat(90_000)); 20]).await;
     assert!((390_000..410_000).contains(&json!(batch).to_string().len()));
 
+    let one_long =
+        [Output::text("x".repeat(60_000))].into_iter().chain(vec![Output::text("short"); 19]);
+    assert_eq!(results(one_long.collect()).await[0]["content"].as_str().unwrap().len(), 60_000);
+
     let many = (0..10_000)
         .map(|index| Output::search_result("source", format!("title {index}"), "x".repeat(500)));
     let kept = results(vec![many.collect()]).await[0].to_string();

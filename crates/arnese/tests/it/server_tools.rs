@@ -57,6 +57,30 @@ async fn steering_waits_while_a_server_call_is_open() {
 }
 
 #[tokio::test]
+async fn notes_before_a_search_are_no_part_of_the_answer() {
+    let bench = Bench::new(
+        Step::new()
+            .text("Let me see.")
+            .block(search("srvtoolu_1"))
+            .block(found("srvtoolu_1"))
+            .text("Rome."),
+    )
+    .await;
+    assert_eq!(
+        bench
+            .agent()
+            .server_tool(ServerTool::web_search())
+            .build()
+            .unwrap()
+            .run("Hi")
+            .await
+            .unwrap()
+            .text(),
+        "Rome."
+    );
+}
+
+#[tokio::test]
 async fn a_web_result_is_untrusted_within_its_own_reply() {
     let step =
         Step::new().block(search("srvtoolu_1")).block(found("srvtoolu_1")).call("fetch", json!({}));

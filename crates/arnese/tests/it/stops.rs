@@ -58,7 +58,7 @@ async fn cut_text_is_an_error_from_which_a_run_goes_on() {
     let error = agent.run("Hi").await.unwrap_err();
     assert!(matches!(error.cause(), Cause::Stopped(StopReason::MaxTokens)));
     assert_eq!(error.conversation().text(), "It beg");
-    assert_eq!(agent.resume(error.into_conversation()).await.unwrap().text(), "done");
+    assert_eq!(agent.resume(error.into_conversation()).await.unwrap().text(), "It begdone");
     assert!(last_message(&bench.last_request()).to_string().contains("cut short"));
 }
 

@@ -63,6 +63,20 @@ async fn no_write_starts_while_an_abandoned_one_still_runs() {
 }
 
 #[tokio::test]
+async fn a_hung_blocking_call_does_not_keep_the_runtime_from_ending() {
+    let stuck = FnTool::new(definition("stuck", Effect::Write).timeout(BRIEF), |call| {
+        call.blocking(|_| -> String {
+            loop {
+                std::thread::park()
+            }
+        })
+    });
+    let output =
+        arnese::Tools::new().with(stuck).unwrap().call(arnese::Call::new("stuck", json!({}))).await;
+    assert!(output.to_text().contains("timed out"));
+}
+
+#[tokio::test]
 async fn ids_that_the_api_would_refuse_back_are_renamed() {
     let call = |id| Call::new("read", json!({})).id(id);
     let first = Step::new().call_with(call("a")).call_with(call("a")).call_with(call("fn.b:0"));

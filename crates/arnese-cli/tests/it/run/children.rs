@@ -71,3 +71,17 @@ fn nothing_outlives_the_runner_and_the_run_goes_on() {
         assert!(shell.results()[1].to_string().contains("outcome is unknown"));
     }
 }
+
+#[test]
+fn a_signal_is_heard_while_nobody_reads_the_output() {
+    let config = tool("loud", "seq 99999; echo >> ran; sleep 0.2", "");
+    let shell = Shell::new(
+        &config,
+        Script::from_fn(|request| Step::new().call("loud", json!({"n": request.turn()}))),
+    );
+    let mut child = shell.command("run Hi --journal j --format json").spawn().unwrap();
+    wait_until(|| shell.read("ran").len() >= 2);
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert!(shell.read("j").contains("the run was cancelled"));
+}

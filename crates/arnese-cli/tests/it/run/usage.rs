@@ -37,6 +37,7 @@ fn a_faulty_configuration_is_named() {
         (tool("t", "true", "effect = 'read_only'"), "did you mean `read-only`?"),
         (tool("a.b", "true", ""), "the tool `a.b` can't be used"),
         (tool("t", "true", "").repeat(2), "another tool has this name"),
+        ("[web_search]\nallowed_domain = []".to_owned(), "did you mean `allowed_domains`?"),
         ("require = 'absent'".to_owned(), "`absent` is required"),
     ] {
         let shell = Shell::new(&config, calling(&[]));
