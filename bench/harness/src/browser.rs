@@ -104,7 +104,5 @@ fn sample(argv: &[String]) -> Result<[f64; MEASURES.len()]> {
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    table::spread(values.collect())[1]
 }

@@ -26,7 +26,7 @@ const NAMES: [&str; 5] = [
 ];
 const INSTALL: &str = "Install Chromium (`apt install chromium`), or set the browser's `program`.";
 
-const FLAGS: [&str; 22] = [
+const FLAGS: [&str; 23] = [
     "--headless",
     // Any local user could connect to a port.
     "--remote-debugging-pipe",
@@ -54,6 +54,7 @@ const FLAGS: [&str; 22] = [
     "--disable-background-timer-throttling",
     "--disable-renderer-backgrounding",
     "--allow-pre-commit-input",
+    "--enable-features=CDPScreenshotNewSurface",
 ];
 
 /// Without this, a link to `mailto:` starts the user's mail program.
