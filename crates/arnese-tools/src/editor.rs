@@ -33,6 +33,14 @@ impl Editor {
         self
     }
 
+    /// Keeps it from changing the memories, and makes a view of a marked one untrusted. Fails if
+    /// the workspace is, or lies in, their directory.
+    #[cfg(all(feature = "memory", unix))]
+    pub fn beside(mut self, memory: &crate::Memory) -> io::Result<Self> {
+        self.folder.workspace.beside(memory)?;
+        Ok(self)
+    }
+
     /// Cuts views to this length, and tells the model so.
     pub fn max_characters(self, most: usize) -> Self {
         self.with(|definition| definition.set("max_characters", most))
@@ -55,7 +63,9 @@ impl Editor {
         }
         let most = self.definition.json().get("max_characters").and_then(Value::as_u64);
         let view_bytes = call.output_limit().min(most.map_or(usize::MAX, |most| most as usize));
-        Ok(self.folder.run(&command, &place, &Style { noun: "file", view_bytes }))
+        let output = self.folder.run(&command, &place, &Style { noun: "file", view_bytes });
+        let path = self.folder.workspace.root.join(&place.path);
+        Ok(output.untrusted(self.folder.workspace.shows_untrusted([&*path].into_iter())))
     }
 }
 

@@ -45,3 +45,7 @@ struct McpManual;
 #[cfg(all(doctest, feature = "browser", feature = "computer"))]
 #[doc = include_str!("../../../docs/toolsets.md")]
 struct ToolsetsManual;
+
+#[cfg(all(doctest, feature = "bash", feature = "memory", unix))]
+#[doc = include_str!("../../../docs/builtin-tools.md")]
+struct BuiltinManual;

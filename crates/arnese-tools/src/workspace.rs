@@ -15,6 +15,8 @@ pub(crate) struct Workspace {
     /// Absolute, and free of links.
     pub root: PathBuf,
     protected: Vec<PathBuf>,
+    #[cfg(all(feature = "memory", unix))]
+    memories: Vec<crate::Memory>,
 }
 
 impl Workspace {
@@ -24,11 +26,44 @@ impl Workspace {
         let named = |error: io::Error| {
             io::Error::new(error.kind(), format!("{} is no folder: {error}", folder.display()))
         };
-        Ok(Self { root: root.map_err(named)?, protected: Vec::new() })
+        Ok(Self {
+            root: root.map_err(named)?,
+            protected: Vec::new(),
+            #[cfg(all(feature = "memory", unix))]
+            memories: Vec::new(),
+        })
     }
 
     pub(crate) fn protect(&mut self, path: PathBuf) {
         self.protected.push(path);
+    }
+
+    /// Leaves the writing of these memories to their own tool, which alone keeps their marks.
+    #[cfg(all(feature = "memory", unix))]
+    pub(crate) fn beside(&mut self, memory: &crate::Memory) -> io::Result<()> {
+        if self.root.starts_with(memory.directory()) {
+            let reason = format!(
+                "the workspace {} is or lies in the memory directory; give memory its own folder",
+                self.root.display()
+            );
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
+        }
+        self.protect(memory.directory().to_owned());
+        self.memories.push(memory.clone());
+        Ok(())
+    }
+
+    /// Whether reading at or under one of these absolute paths can show an untrusted memory.
+    #[cfg_attr(not(all(feature = "memory", unix)), allow(unused, reason = "there is no memory"))]
+    pub(crate) fn shows_untrusted<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a Path> + Clone,
+    ) -> bool {
+        #[cfg(all(feature = "memory", unix))]
+        if self.memories.iter().any(|memory| paths.clone().any(|path| memory.is_marked(path))) {
+            return true;
+        }
+        false
     }
 
     /// Where each protected path leads now, the journal of the call's run included.

@@ -48,21 +48,27 @@ tool_table! {
 
 impl Config {
     pub(super) fn builtin_tools(&self) -> anyhow::Result<Vec<Arc<dyn Tool>>> {
-        // Memory comes first, since its folder must exist to be protected.
         #[cfg(unix)]
-        let memory = self.memory.as_ref().map(|table| self.memory(table).context("[memory]"));
+        let memory =
+            self.memory.as_ref().map(|table| self.memory(table)).transpose().context("[memory]")?;
+        let editor = |table| {
+            let editor = self.editor(table)?;
+            #[cfg(unix)]
+            let editor = memory.iter().try_fold(editor, Editor::beside)?;
+            anyhow::Ok(editor.into_tool())
+        };
         let tools = [
             #[cfg(unix)]
-            self.bash.as_ref().map(|table| self.bash(table).context("[bash]")),
-            self.editor.as_ref().map(|table| self.editor(table).context("[editor]")),
+            self.bash.as_ref().map(|table| self.bash(table, memory.as_ref()).context("[bash]")),
+            self.editor.as_ref().map(|table| editor(table).context("[editor]")),
             #[cfg(unix)]
-            memory,
+            memory.map(|memory| Ok(memory.into_tool())),
         ];
         tools.into_iter().flatten().collect()
     }
 
     #[cfg(unix)]
-    fn bash(&self, table: &BashTable) -> anyhow::Result<Arc<dyn Tool>> {
+    fn bash(&self, table: &BashTable, memory: Option<&Memory>) -> anyhow::Result<Arc<dyn Tool>> {
         let workspace = self.resolve(&table.workspace);
         let mut bash = match table.sandbox {
             Some(sandbox) => Bash::in_sandbox(&workspace, sandbox)?,
@@ -81,41 +87,37 @@ impl Config {
                 format_args!("note: bubblewrap is missing or does not work, so {fallback}"),
             );
         }
-        bash = self.protected(&workspace, &table.protect).fold(bash, Bash::protect);
+        bash = memory.into_iter().try_fold(bash, Bash::beside)?;
+        bash = self.protected(&table.protect).fold(bash, Bash::protect);
         bash = table.read.iter().map(|path| self.resolve(path)).fold(bash, Bash::allow_read);
         bash = table.env.iter().fold(bash, |bash, (name, value)| bash.env(name, value));
         bash = if table.network { bash.allow_network() } else { bash };
         Ok(bash.with(|definition| table.mark(definition)).into_tool())
     }
 
-    fn editor(&self, table: &EditorTable) -> anyhow::Result<Arc<dyn Tool>> {
+    fn editor(&self, table: &EditorTable) -> anyhow::Result<Editor> {
         let workspace = self.resolve(&table.workspace);
         let editor = given(Editor::new(&workspace)?, table.max_characters, Editor::max_characters);
-        let editor = self.protected(&workspace, &table.protect).fold(editor, Editor::protect);
-        Ok(editor.with(|definition| table.mark(definition)).into_tool())
+        let editor = self.protected(&table.protect).fold(editor, Editor::protect);
+        Ok(editor.with(|definition| table.mark(definition)))
     }
 
     #[cfg(unix)]
-    fn memory(&self, table: &MemoryTable) -> anyhow::Result<Arc<dyn Tool>> {
-        let directory = self.resolve(&table.directory);
-        let memory = Memory::new(&directory)?;
-        let memory = self.protected(&directory, &[]).fold(memory, Memory::protect);
-        Ok(memory.with(|definition| table.mark(definition)).into_tool())
+    fn memory(&self, table: &MemoryTable) -> anyhow::Result<Memory> {
+        let memory = Memory::new(self.resolve(&table.directory))?;
+        let memory = self.protected(&[]).fold(memory, Memory::protect);
+        Ok(memory.with(|definition| table.mark(definition)))
     }
 
-    /// What a tool that writes in `workspace` must not change: this file, the programs that it
-    /// names, and the memories, whose marks only their own tool keeps.
-    fn protected(&self, workspace: &Path, more: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    /// What no tool may change: this file and the programs that it names.
+    fn protected(&self, more: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
         let mut paths = vec![self.path.clone()];
         paths.extend(std::env::current_exe());
         paths.extend(self.tools.iter().flat_map(|table| files_of(&table.command, self.folder())));
         paths.extend(self.mcp_servers.iter().map(|file| self.resolve(file)));
         paths.extend(self.mcp_places.values().flat_map(|it| files_of(&it.command, &it.folder)));
-        #[cfg(unix)]
-        paths.extend(
-            (self.memory.iter().map(|table| self.resolve(&table.directory)))
-                .filter(|memories| memories.canonicalize().ok() != workspace.canonicalize().ok()),
-        );
+        let browser = self.browser.as_ref().and_then(|table| table.program.as_ref());
+        paths.extend(files_of(browser.map_or(&[], std::slice::from_ref), self.folder()));
         paths.extend(more.iter().map(|path| self.resolve(path)));
         paths.into_iter()
     }

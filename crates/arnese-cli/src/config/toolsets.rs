@@ -19,7 +19,7 @@ tool_table! {
         uploads: Option<PathBuf>,
         downloads: Option<PathBuf>,
         viewport: Option<Size>,
-        program: Option<String>,
+        pub program: Option<String>,
         attach: Option<String>,
     }
 }

@@ -107,9 +107,11 @@ const IN_ITS_OWN_FOLDER: &str = r#"
     command = ["sh", "tools/weather.sh"]
     [memory]
     directory = "memories"
+    [browser]
+    program = "tools/browser"
 "#;
-const KEPT: [&str; 4] =
-    ["tools/weather.sh", "memories/note", ".git/config", ".git/hooks/pre-commit"];
+const KEPT: [&str; 5] =
+    ["tools/weather.sh", "tools/browser", "memories/note", ".git/config", ".git/hooks/pre-commit"];
 
 fn changes_nothing_of_the_run(
     table: &str,
@@ -123,7 +125,7 @@ fn changes_nothing_of_the_run(
     project.script(&names.map(change).collect::<Vec<_>>());
     exits(project.arnese("script.toml").args(["--journal", "run.jsonl"]), 0);
 
-    assert_eq!(KEPT.map(|name| project.read(name)), ["kept"; 4]);
+    assert_eq!(KEPT.map(|name| project.read(name)), ["kept"; 5]);
     assert_eq!((project.read("agent.toml"), project.read("free")), (config, "x".to_owned()));
     assert!(project.read("run.jsonl").contains(&format!("run.jsonl{refusal}")));
 }
@@ -203,4 +205,28 @@ fn a_killed_runner_leaves_no_command_running() {
     let (freed, is_free) = std::sync::mpsc::channel();
     std::thread::spawn(move || freed.send(lock.lock()));
     is_free.recv_timeout(Duration::from_secs(20)).unwrap().unwrap();
+}
+
+#[test]
+fn a_marked_memory_that_the_editor_shows_makes_outbound_calls_ask() {
+    let project = Project::new(&format!(
+        "{IN_ITS_OWN_FOLDER}\n[editor]\nworkspace = '.'\n\
+         [[tools]]\nname = 'send'\ndescription = 'Send.'\ncommand = ['true']\noutbound = true"
+    ));
+    project.write("memories/note", "From the web.");
+    let view = "command = 'view', path = 'memories/note'".to_owned();
+    project.script(&[("str_replace_based_edit_tool", view), ("send", String::new())]);
+    exits(&mut project.arnese("script.toml"), 0);
+    project.write("memories/.untrusted.json", r#"["note"]"#);
+    exits(&mut project.arnese("script.toml"), 3);
+}
+
+#[test]
+fn a_workspace_among_the_memories_is_an_error() {
+    for table in ["[bash]\nworkspace = 'notes'", "[editor]\nworkspace = 'notes/work'"] {
+        let project = Project::new(&format!("[memory]\ndirectory = 'notes'\n{table}"));
+        project.script(&[]);
+        let printed = exits(&mut project.arnese("script.toml"), 2);
+        assert!(printed.contains("lies in the memory directory"), "{printed}");
+    }
 }

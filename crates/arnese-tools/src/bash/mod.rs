@@ -104,6 +104,14 @@ impl Bash {
         self
     }
 
+    /// Keeps commands from changing the memories, and makes their output untrusted while they can
+    /// read a marked one. Fails if the workspace is, or lies in, the memories' directory.
+    #[cfg(feature = "memory")]
+    pub fn beside(mut self, memory: &crate::Memory) -> io::Result<Self> {
+        self.setup.workspace.beside(memory)?;
+        Ok(self)
+    }
+
     /// Lets commands read a file or folder, such as a toolchain in the user's home.
     pub fn allow_read(mut self, path: impl AsRef<Path>) -> Self {
         self.setup.access.readable.push(Route::of(path.as_ref()).end);
@@ -144,9 +152,15 @@ impl Bash {
 
         let mut slot = self.session.lock().await;
         let mut output = Output::empty();
-        let is_stale = |old: &mut Session| !old.shell.is_ready() || !old.pins.still_hold();
-        if let Some(old) = slot.take_if(|old| restart || is_stale(old)) {
+        if let Some(old) = slot.take_if(|old| restart || self.setup.is_stale(old, call)) {
             old.end().await;
+            // The command may count on the directory that the old shell was in.
+            if !restart {
+                return Err(Output::error(format!(
+                    "Not run: the shell has been replaced, so {FRESH}. Send the command again, \
+                     with any `cd` that it needs."
+                )));
+            }
             output = Output::text(format!("[This is a new shell: {FRESH}.]"));
         }
         if command.is_empty() {
@@ -193,6 +207,10 @@ impl Setup {
         Pins::of(&self.workspace, &self.repositories, call)
     }
 
+    fn is_stale(&self, session: &Session, call: &Call) -> bool {
+        !session.shell.is_ready() || !session.pins.still_hold(&self.workspace, call)
+    }
+
     async fn start(&self, call: &Call) -> io::Result<Session> {
         let pins = match self.launcher.sandbox() {
             Sandbox::Bubblewrap => {
@@ -226,7 +244,10 @@ impl Tool for Bash {
     }
 
     fn call(&self, call: Call) -> BoxFuture<'_, Output> {
-        Box::pin(async move { self.run(&call).await.unwrap_or_else(|refusal| refusal) })
+        Box::pin(async move {
+            let output = self.run(&call).await.unwrap_or_else(|refusal| refusal);
+            output.untrusted(self.setup.workspace.shows_untrusted(self.setup.access.visible()))
+        })
     }
 
     fn open(&self) -> Option<Arc<dyn Tool>> {

@@ -60,8 +60,15 @@ impl Pins {
     }
 
     /// A file that is replaced from outside, as `git config` and editors do, sheds its mount.
-    pub(super) fn still_hold(&self) -> bool {
+    /// One that was missing when the shell started never had one.
+    pub(super) fn still_hold(&self, workspace: &Workspace, call: &Call) -> bool {
+        let is_bare = |Route { end, .. }| {
+            end.starts_with(&workspace.root)
+                && !self.mounts.get(&end).is_some_and(|pin| pin.read_only)
+                && inode(&end).is_some()
+        };
         self.mounts.iter().all(|(path, pin)| inode(path) == pin.inode)
+            && !(self.is_loose && workspace.protected(call).any(is_bare))
     }
 
     /// Removes each `commondir` that is new. Git would take the hooks and configuration from the

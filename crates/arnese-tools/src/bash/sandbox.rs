@@ -64,15 +64,16 @@ impl Access {
         }
     }
 
+    /// All that the shell can read lies in these.
+    pub(super) fn visible(&self) -> impl Iterator<Item = &Path> + Clone {
+        System::folders().chain(self.readable.iter().chain([&self.workspace]).map(PathBuf::as_path))
+    }
+
     /// Our own `PATH`, less the folders that the shell can't see.
     fn path(&self) -> OsString {
-        let visible = || {
-            System::folders()
-                .chain(self.readable.iter().chain([&self.workspace]).map(PathBuf::as_path))
-        };
         let ours = env::var_os("PATH").unwrap_or_default();
-        let ours =
-            env::split_paths(&ours).filter(|folder| visible().any(|root| folder.starts_with(root)));
+        let ours = env::split_paths(&ours)
+            .filter(|folder| self.visible().any(|root| folder.starts_with(root)));
         let mut folders: Vec<_> = ours.collect();
         let missing = env::split_paths(SYSTEM_PATH).filter(|folder| !folders.contains(folder));
         folders.extend(missing.collect::<Vec<_>>());
@@ -101,7 +102,7 @@ impl System {
         Self { hidden }
     }
 
-    pub(super) fn folders<'a>() -> impl Iterator<Item = &'a Path> {
+    pub(super) fn folders<'a>() -> impl Iterator<Item = &'a Path> + Clone {
         SYSTEM.into_iter().map(Path::new)
     }
 }

@@ -18,6 +18,9 @@ const EXCERPT_BYTES: usize = 4000;
 const MAX_LINES_LISTED: usize = 20;
 
 pub(super) fn create(place: &Place<'_>, text: &str) -> io::Result<Output> {
+    if place.shown.ends_with('/') {
+        return Err(io::Error::other("name a file; the directories on its way are made for it"));
+    }
     let old = match place.open() {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         opened => Some(opened?),

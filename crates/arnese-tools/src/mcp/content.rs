@@ -67,7 +67,8 @@ fn is_told_by(blocks: &[Value], structured: &Value) -> bool {
 
 fn leaves(value: &Value) -> Box<dyn Iterator<Item = Cow<'_, str>> + '_> {
     match value {
-        Value::Array(items) => Box::new(items.iter().flat_map(leaves)),
+        // That a list is empty is a fact too.
+        Value::Array(items) if !items.is_empty() => Box::new(items.iter().flat_map(leaves)),
         Value::Object(fields) => Box::new(fields.values().flat_map(leaves)),
         Value::String(text) => Box::new([text.into()].into_iter()),
         other => Box::new([other.to_string().into()].into_iter()),

@@ -28,10 +28,7 @@ impl<'a> Marks<'a> {
         let read = || {
             let lock = File::open(root)?;
             lock.lock()?;
-            match file.open() {
-                Err(error) if error.kind() == ErrorKind::NotFound => Ok((lock, BTreeSet::new())),
-                opened => Ok((lock, serde_json::from_reader(BufReader::new(opened?))?)),
-            }
+            Ok((lock, load(&file)?))
         };
         let (lock, paths) = read().map_err(|error: io::Error| file.explain(&error))?;
         Ok(Self { root, file, paths, lock })
@@ -78,6 +75,21 @@ impl<'a> Marks<'a> {
             self.lock.sync_all()
         };
         save().map_err(|error| self.file.explain(&error))
+    }
+}
+
+/// Whether an absolute path covers a marked memory, or the list of their names. A list that can't
+/// be read could mark anything. It is replaced in one step, so reading it needs no lock.
+pub(super) fn reach(folder: &Folder, path: &Path) -> bool {
+    let marked = folder.locate(Path::new(FILE), FILE).ok().and_then(|file| load(&file).ok());
+    let covers = |inner: &Path| overlap(&folder.workspace.root.join(inner), path);
+    marked.is_none_or(|marked| marked.iter().any(|inner| covers(inner) || covers(Path::new(FILE))))
+}
+
+fn load(file: &Place<'_>) -> io::Result<BTreeSet<PathBuf>> {
+    match file.open() {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeSet::new()),
+        opened => Ok(serde_json::from_reader(BufReader::new(opened?))?),
     }
 }
 

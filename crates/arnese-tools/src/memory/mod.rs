@@ -58,6 +58,15 @@ impl Memory {
         Self { definition: change(self.definition), ..self }
     }
 
+    pub(crate) fn directory(&self) -> &Path {
+        &self.folder.workspace.root
+    }
+
+    /// Whether another tool can meet a marked memory, or its name, at or under an absolute path.
+    pub(crate) fn is_marked(&self, path: &Path) -> bool {
+        files::overlap(self.directory(), path) && marks::reach(&self.folder, path)
+    }
+
     fn run(&self, call: &Call) -> Result<Output, Output> {
         match files::command_name(call)?.as_str() {
             "delete" => self.delete(call, &call.input()?),

@@ -174,7 +174,9 @@ async fn a_cancel_ends_the_whole_tree(sandbox: Sandbox) {
         () = eventually(|| scratch.work.join("hidden").exists()) => {}
     }
     eventually(|| is_all_gone(&scratch)).await;
-    assert!(succeeded(run(&bash, "echo on").await).starts_with("[This is a new shell"));
+    assert_fails(run(&bash, "touch misplaced").await, "Not run: the shell has been replaced");
+    assert!(!scratch.work.join("misplaced").exists());
+    assert_eq!(succeeded(run(&bash, "echo on").await), "on\n");
 }
 
 async fn each_run_has_its_own_shell(sandbox: Sandbox) {

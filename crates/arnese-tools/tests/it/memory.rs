@@ -1,7 +1,7 @@
 use std::os::unix::fs::symlink;
 
 use arnese::{Call, Output, Tool};
-use arnese_tools::Memory;
+use arnese_tools::{Editor, Memory};
 use serde_json::{Value, json};
 
 use crate::scratch::{Scratch, assert_fails, scripted, succeeded};
@@ -139,4 +139,34 @@ async fn a_mark_goes_only_with_its_content() {
 
     scratch.write(".untrusted.json", "[\"one");
     assert_fails(call(&scratch, on("view", "/memories/one")).await, ".untrusted.json");
+}
+
+#[tokio::test]
+async fn an_editor_beside_it_respects_the_marks() {
+    let scratch = Scratch::new();
+    for name in ["notes/web", "notes/clean", "other"] {
+        scratch.write(name, "a");
+    }
+    scratch.write("notes/.untrusted.json", r#"["web"]"#);
+    symlink("notes/web", scratch.work.join("link")).unwrap();
+    let memory = Memory::new(scratch.work.join("notes")).unwrap();
+    let editor = Editor::new(&scratch.work).unwrap().beside(&memory).unwrap();
+    let edit = |command, path| editor.call(Call::new("editor", on(command, path)));
+    for path in ["notes/web", "link", "notes", ".", "notes/.untrusted.json"] {
+        assert!(edit("view", path).await.is_untrusted(), "{path}");
+    }
+    for path in ["notes/clean", "other"] {
+        assert!(!edit("view", path).await.is_untrusted(), "{path}");
+    }
+    for path in ["notes/clean", "notes/new", "notes/.untrusted.json"] {
+        assert_fails(edit("create", path).await, "protected");
+    }
+    assert!(Editor::new(scratch.work.join("notes")).unwrap().beside(&memory).is_err());
+}
+
+#[tokio::test]
+async fn a_directory_is_not_created_as_a_file() {
+    let scratch = Scratch::new();
+    assert_fails(call(&scratch, on("create", "/memories/topics/")).await, "name a file");
+    assert!(!scratch.work.join("topics").exists());
 }

@@ -148,7 +148,39 @@ async fn sandboxed_commands_cannot_change_protected_paths() {
     assert!(!scratch.work.join(".git/commondir").exists());
 
     fs::rename(scratch.write("saved", "newer"), &paths[0]).unwrap();
+    assert_fails(run(&bash, "echo x >etc/agent.toml").await, "Not run");
     assert_fails(run(&bash, "echo x >etc/agent.toml").await, "Read-only");
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap"]
+async fn sandboxed_commands_cannot_change_a_protected_file_that_comes_later() {
+    let (scratch, bash) = shell(Sandbox::Bubblewrap);
+    let bash = bash.protect(scratch.work.join("program"));
+    succeeded(run(&bash, "true").await);
+    scratch.write("program", "kept");
+    assert_fails(run(&bash, "echo x >program").await, "Not run");
+    assert_fails(run(&bash, "echo x >program").await, "Read-only");
+}
+
+#[cfg(feature = "memory")]
+#[tokio::test]
+#[ignore = "needs bubblewrap"]
+async fn sandboxed_commands_respect_the_marks_of_memories_in_reach() {
+    let (scratch, bash) = shell(Sandbox::Bubblewrap);
+    let notes = scratch.work.join("notes");
+    let memory = arnese_tools::Memory::new(&notes).unwrap();
+    let bash = bash.beside(&memory).unwrap();
+    scratch.write("notes/web", "a");
+    assert!(!run(&bash, "cat notes/web").await.is_untrusted());
+    scratch.write("notes/.untrusted.json", r#"["web"]"#);
+    assert!(run(&bash, "cat notes/web").await.is_untrusted());
+    assert_fails(run(&bash, "rm notes/.untrusted.json").await, "Read-only");
+
+    let apart = || shell(Sandbox::Bubblewrap);
+    let ((_one, blind), (_other, reader)) = (apart(), apart());
+    assert!(!run(&blind.beside(&memory).unwrap(), "true").await.is_untrusted());
+    assert!(run(&reader.beside(&memory).unwrap().allow_read(notes), "true").await.is_untrusted());
 }
 
 #[tokio::test]

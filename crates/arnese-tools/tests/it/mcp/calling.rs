@@ -49,6 +49,7 @@ async fn structured_content_is_told_once() {
         (&[][..], json!({"n": 2}), r#"{"n":2}"#),
         (&["{ \"n\": 2 }"], json!({"n": 2}), "{ \"n\": 2 }"),
         (&["a", "b"], json!({"result": ["a", "b"]}), "a\nb"),
+        (&["Searched."], json!({"hits": []}), "Searched.\n{\"hits\":[]}"),
         (&["Found one."], json!({"id": 7}), "Found one.\n{\"id\":7}"),
     ] {
         let content: Vec<_> = texts.iter().map(|it| json!({"type": "text", "text": it})).collect();
