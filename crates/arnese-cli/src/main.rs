@@ -13,9 +13,10 @@ mod signals;
 mod terminal;
 mod text;
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Tool use with Claude that works in production.
 #[derive(Parser)]
@@ -45,6 +46,12 @@ enum Command {
     Mock(mock::Args),
     /// Mend requests on their way to the API, for a client in any language
     Proxy(proxy::Args),
+    /// Print a configuration to start from
+    #[command(after_help = "Example:\n  arnese starter > agent.toml")]
+    Starter,
+    /// Print a shell's completions for this command
+    #[command(after_help = "Example:\n  source <(arnese completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 /// How a command ended.
@@ -83,7 +90,19 @@ fn dispatch(command: Command) -> anyhow::Result<Status> {
         Command::Cache(args) => lint::cache::run(args),
         Command::Mock(args) => mock::run(args),
         Command::Proxy(args) => proxy::run(args),
+        Command::Starter => print(include_bytes!("starter.toml")),
+        Command::Completions { shell } => {
+            // The generator panics if it can't write, so it gets no pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "arnese", &mut script);
+            print(&script)
+        }
     }
+}
+
+fn print(text: &[u8]) -> anyhow::Result<Status> {
+    std::io::stdout().write_all(text)?;
+    Ok(Status::Done)
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

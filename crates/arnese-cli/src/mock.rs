@@ -10,6 +10,9 @@ use arnese_mock::{Mock, Request, Script};
 use crate::{Status, models, terminal, text};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  arnese mock --listen 127.0.0.1:0
+  arnese mock --script replies.toml")]
 pub(crate) struct Args {
     /// The address to listen on; port 0 takes any free port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8788")]

@@ -22,6 +22,9 @@ const PORT: u16 = 8787;
 const MIB: usize = 1024 * 1024;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  arnese proxy -- python app.py
+  arnese proxy --mode observe --record requests.jsonl")]
 pub(crate) struct Args {
     /// The address to listen on; port 0 takes any free port [default: 127.0.0.1:8787, or a free
     /// port with a COMMAND]

@@ -19,6 +19,9 @@ use crate::terminal::{self, DIM};
 use transcript::Transcript;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  arnese show run.jsonl
+  arnese show run.jsonl --html run.html")]
 pub(crate) struct Args {
     /// The journal of a run, which may still be going
     journal: PathBuf,

@@ -17,4 +17,5 @@ mod proxy;
 mod receiver;
 #[cfg(target_os = "linux")]
 mod run;
+mod setup;
 mod show;
