@@ -1,5 +1,6 @@
 //! Each step's work on the journal, done once however often and wherever it is tried.
 
+use std::fmt::Display;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -38,7 +39,9 @@ impl Ledger {
             steps.adopt(cursor.conversation());
             match steps.request(cursor.conversation(), attempt) {
                 Ok(request) => Continue(request),
-                Err(InvalidRequest::TooLarge(_)) => Break(Report::Input(Input::Overflowed)),
+                Err(large @ InvalidRequest::TooLarge(_)) => {
+                    Break(go_on(steps.overflowed(cursor.conversation()), &large))
+                }
                 Err(invalid) => Break(Report::Failed(invalid.to_string())),
             }
         });
@@ -60,9 +63,7 @@ impl Ledger {
                 }
                 Report::Input(input)
             }
-            Err(error) => steps
-                .refused(cursor.conversation(), error)
-                .map_or_else(|| Report::Failed(error.to_string()), Report::Input),
+            Err(error) => go_on(steps.refused(cursor.conversation(), error), error),
         })
         .await
     }
@@ -162,6 +163,15 @@ impl Ledger {
 
 pub(crate) fn unreadable(error: serde_json::Error) -> JournalError {
     JournalError::Storage(format!("a note is not in this release's form: {error}"))
+}
+
+/// The report on a request that failed with `error`.
+fn go_on(way_on: (Option<Input>, Option<&str>), error: &impl Display) -> Report {
+    match way_on {
+        (Some(input), _) => Report::Input(input),
+        (None, Some(notice)) => Report::Failed(format!("{error}; {notice}")),
+        (None, None) => Report::Failed(error.to_string()),
+    }
 }
 
 fn apply(steps: &mut Steps, cursor: &mut Cursor, key: &str, edit: &Edit) -> Report {
