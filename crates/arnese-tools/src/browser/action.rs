@@ -120,6 +120,9 @@ impl Action {
             Self::FileUpload { .. } => {
                 return Err("Give `paths` in the uploads folder. There are no documents.".into());
             }
+            Self::FormInput { value: Value::Null | Value::Array(_) | Value::Object(_), .. } => {
+                return Err("`value` must be a string, a number or a boolean.".into());
+            }
             Self::Wait { duration } | Self::HoldKey { duration, .. } => {
                 seconds(*duration, MAX_SECONDS)?;
             }

@@ -15,6 +15,7 @@ mod chromium;
 mod driver;
 mod guard;
 mod hosts;
+mod scratch;
 mod session;
 mod state;
 

@@ -1,9 +1,9 @@
 //! One run's browser: its driver, its guard, and what the model has yet to hear.
 
 use arnese::Output;
-use tempfile::TempDir;
 
 use super::guard::Guard;
+use super::scratch::Scratch;
 use super::{Action, Change, Driver, Optional, Settings, Setup, state};
 use crate::toolset::Result;
 
@@ -14,12 +14,12 @@ pub(super) struct Session {
     guard: Guard,
     changes: Vec<Change>,
     notes: Vec<String>,
-    _scratch: TempDir,
+    _scratch: Scratch,
 }
 
 impl Session {
     pub(super) async fn start(settings: &Settings) -> Result<Self> {
-        let scratch = private_folder()?;
+        let scratch = Scratch::new()?;
         let downloads =
             std::path::absolute(settings.downloads.as_deref().unwrap_or(scratch.path()))?;
         std::fs::create_dir_all(&downloads).map_err(|error| {
@@ -66,12 +66,4 @@ impl Session {
     pub(super) async fn close(self) {
         self.driver.close().await;
     }
-}
-
-/// A temporary folder that other users can't read.
-pub(super) fn private_folder() -> std::io::Result<TempDir> {
-    let mut folder = tempfile::Builder::new();
-    #[cfg(unix)]
-    folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    folder.prefix("arnese-").tempdir()
 }

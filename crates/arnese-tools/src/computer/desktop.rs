@@ -54,6 +54,11 @@ impl Desktop {
         done.inspect_err(|_| self.let_go())
     }
 
+    /// Whether the display has gone, such as in a restart.
+    pub(super) fn is_lost(&mut self) -> bool {
+        self.driver.size().is_err()
+    }
+
     fn act(&mut self, action: Action, clock: &Clock) -> Result<Output> {
         match action {
             Action::Screenshot {} => return self.capture(None, clock),

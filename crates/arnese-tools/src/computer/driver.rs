@@ -8,7 +8,8 @@ use crate::toolset::Result;
 /// The toolset does the rest: it scales images and coordinates, reads key names, and lets go of
 /// what is held when a call fails or is cancelled. Methods run on a thread, and may block.
 pub trait Driver: Send + 'static {
-    /// The screen's size now.
+    /// The screen's size now. An error means that the display is lost, and another driver is
+    /// started for the next call.
     fn size(&mut self) -> Result<Size>;
 
     /// A rectangle of the screen: red, green and blue bytes for each pixel, row by row.

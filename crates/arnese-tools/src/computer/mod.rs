@@ -95,7 +95,15 @@ impl Tool for Computer {
                     Some(desktop) => desktop,
                     none => none.insert(Desktop::new(start()?)),
                 };
-                desktop.perform(action, &Clock(cancelled))
+                desktop.perform(action, &Clock(cancelled)).map_err(|error| {
+                    match slot.take_if(|desktop| desktop.is_lost()) {
+                        Some(_) => {
+                            format!("The display was lost: {error}. The next call connects again.")
+                                .into()
+                        }
+                        None => error,
+                    }
+                })
             };
             call.blocking(work).await
         })

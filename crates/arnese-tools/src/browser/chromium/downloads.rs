@@ -59,7 +59,7 @@ impl Downloads {
                     "Browser.cancelDownload",
                     json!({"guid": download_id, "browserContextId": context}),
                 );
-                let _ = fs::remove_file(self.folder.join(&download_id));
+                self.discard(&download_id);
                 Err("a run may download 1 GiB at most".to_owned())
             }
             "inProgress" => return None,
@@ -72,6 +72,17 @@ impl Downloads {
             Ok(path) => Change::DownloadCompleted { download_id, url, path, size_bytes },
             Err(error) => Change::DownloadFailed { download_id, url, error },
         })
+    }
+
+    /// Removes the halves of files that a browser has left, once it has ended.
+    pub(super) fn discard_unfinished(&self) {
+        self.running.keys().for_each(|id| self.discard(id));
+    }
+
+    fn discard(&self, id: &str) {
+        for name in [id, &format!("{id}.crdownload")] {
+            let _ = fs::remove_file(self.folder.join(name));
+        }
     }
 
     /// The page chose the name, so it may not leave the folder, hide, or replace another file.

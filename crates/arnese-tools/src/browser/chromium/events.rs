@@ -53,11 +53,22 @@ pub(super) struct Tab {
     /// We opened it, and have loaded nothing in it.
     pub is_blank: bool,
     pub has_crashed: bool,
-    /// Of the latest page.
-    pub status: Option<u16>,
+    /// The latest page that was asked for.
+    pub requested: Load,
+    /// The latest that took its place in the tab, which a download does not.
+    pub shown: Load,
     pub console: VecDeque<String>,
     /// Each request's id, and its line.
     pub network: VecDeque<(String, String)>,
+}
+
+/// How the request for a page went.
+#[derive(Clone, Default)]
+pub(super) struct Load {
+    id: String,
+    pub is_post: bool,
+    pub status: Option<u16>,
+    pub error: Option<String>,
 }
 
 impl Seen {
@@ -109,6 +120,14 @@ impl Seen {
                 let is_tab = self.tabs.iter().any(|tab| tab.target == frame);
                 if is_tab { &mut self.loading } else { &mut self.busy }.insert(frame);
             }
+            "Page.frameNavigated" => {
+                let is_error_page = at(params, "frame.unreachableUrl").is_some();
+                if let Some(tab) = self.tab_with(&field("frame.id")) {
+                    let error = tab.requested.error.clone().unwrap_or_else(|| "no answer".into());
+                    tab.shown =
+                        Load { error: is_error_page.then_some(error), ..tab.requested.clone() };
+                }
+            }
             "Page.frameStoppedLoading" => self.finished(&field("frameId")),
             "Page.frameDetached" if field("reason") != "swap" => self.finished(&field("frameId")),
             "Page.javascriptDialogOpening" => self.answer_dialog(&from, params),
@@ -122,13 +141,16 @@ impl Seen {
             "Network.responseReceived" => {
                 let status = at(params, "response.status").and_then(Node::as_number);
                 self.log_outcome(&from, params, &status.unwrap_or(0).to_string());
-                let frame = if field("type") == "Document" { field("frameId") } else { return };
-                let tabs = self.tabs.iter_mut().filter(|tab| tab.target == frame);
-                tabs.for_each(|tab| tab.status = status);
+                if let Some(load) = self.load_of(params) {
+                    load.status = status;
+                }
             }
             "Network.loadingFinished" => self.finished(&field("requestId")),
             "Network.loadingFailed" => {
                 self.log_outcome(&from, params, &field("errorText"));
+                if let Some(load) = self.load_of(params) {
+                    load.error = Some(field("errorText"));
+                }
                 self.finished(&field("requestId"));
             }
             "Runtime.consoleAPICalled" => {
@@ -229,8 +251,7 @@ impl Seen {
     /// A dialog stops its page until it is answered, and no member answers one.
     fn answer_dialog(&mut self, page: &Channel, dialog: Node<'_>) {
         let (kind, message) = (text(dialog, "type"), text(dialog, "message"));
-        let accept =
-            kind != "confirm" || self.agreed.take_if(|agreed| *agreed == message).is_some();
+        let accept = kind != "confirm" || self.is_agreed(&message);
         let answer = json!({"accept": accept, "promptText": text(dialog, "defaultPrompt")});
         page.send("Page.handleJavaScriptDialog", answer);
         if accept {
@@ -239,8 +260,16 @@ impl Seen {
             self.note(&format!(
                 "A dialog was cancelled. To accept it, repeat this action. It asked: {message:?}"
             ));
-            self.declined = Some(message);
         }
+    }
+
+    /// Whether the model saw this question and repeated its action. If not, it may do so next.
+    pub(super) fn is_agreed(&mut self, question: &str) -> bool {
+        let is_agreed = self.agreed.take_if(|agreed| agreed == question).is_some();
+        if !is_agreed {
+            self.declined = Some(question.to_owned());
+        }
+        is_agreed
     }
 
     fn requested(&mut self, from: &Channel, params: Node<'_>) {
@@ -248,6 +277,12 @@ impl Seen {
         // A worker's script has no loader, and its end is told only to the worker.
         if matches!(&*field("type"), "XHR" | "Fetch" | "Script") && !field("loaderId").is_empty() {
             self.busy.insert(field("requestId"));
+        }
+        if field("type") == "Document"
+            && let Some(tab) = self.tab_with(&field("frameId"))
+        {
+            let is_post = field("request.method") == "POST";
+            tab.requested = Load { id: field("requestId"), is_post, ..Load::default() };
         }
         if let Some(redirect) = at(params, "redirectResponse.status") {
             self.log_outcome(from, params, redirect.raw());
@@ -270,6 +305,15 @@ impl Seen {
         if let Some(tab) = self.tab_of(from) {
             keep_latest(&mut tab.console, format!("[{level}] {}", line(message)));
         }
+    }
+
+    fn load_of(&mut self, params: Node<'_>) -> Option<&mut Load> {
+        let id = text(params, "requestId");
+        self.tabs.iter_mut().map(|tab| &mut tab.requested).find(|load| load.id == id)
+    }
+
+    pub(super) fn tab_with(&mut self, target: &str) -> Option<&mut Tab> {
+        self.tabs.iter_mut().find(|tab| tab.target == target)
     }
 
     fn tab_of(&mut self, channel: &Channel) -> Option<&mut Tab> {

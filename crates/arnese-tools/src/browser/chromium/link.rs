@@ -7,13 +7,12 @@ use std::process::Stdio;
 use arnese::BoxFuture;
 use futures_util::{SinkExt, StreamExt};
 use serde_json::Value;
-use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_tungstenite::tungstenite::Message;
 use which::which;
 
-use crate::browser::session::private_folder;
+use crate::browser::scratch::Scratch;
 use crate::process::{self, Tree};
 use crate::toolset::Result;
 
@@ -72,7 +71,7 @@ pub(in crate::browser) enum Source {
 /// A browser that we started. Dropping it kills the browser, then removes its profile.
 pub(super) struct Process {
     tree: Tree,
-    profile: TempDir,
+    profile: Scratch,
 }
 
 /// Carries messages both ways until the browser goes.
@@ -109,18 +108,23 @@ fn launch(
             "On this system, start Chromium yourself and set the browser's `attach`.".into()
         );
     }
-    let profile = private_folder()?;
+    let profile = Scratch::new()?;
     fs::create_dir(profile.path().join("Default"))?;
     fs::write(profile.path().join("Default/Preferences"), PREFERENCES)?;
     // Chromium wants the pipes as descriptors 3 and 4, and a shell can put them there.
     let mut command = process::command("/bin/sh");
-    command.args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >&2"#]).arg(program).args(FLAGS);
+    command.args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >&2"#]);
+    command.arg(std::path::absolute(program)?).args(FLAGS);
     command.arg(format!("--user-data-dir={}", profile.path().display()));
     // Chromium won't start as root with its sandbox.
     #[cfg(unix)]
     command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    // Its sockets and crash reports go when the profile does.
-    command.env("TMPDIR", profile.path()).env("CHROME_CONFIG_HOME", profile.path());
+    // Its sockets go in the profile, by a relative path since theirs can't be over 107 bytes.
+    command.current_dir(profile.path()).env("TMPDIR", ".");
+    // Nothing goes in the user's home, least of all a crash report, which holds a page's memory.
+    command
+        .envs(["CHROME_CONFIG_HOME", "BREAKPAD_DUMP_LOCATION"].map(|name| (name, profile.path())));
+    command.env("GSETTINGS_BACKEND", "memory");
     command.stdin(Stdio::piped()).stdout(Stdio::piped());
     command.stderr(File::create(profile.path().join("log"))?);
 

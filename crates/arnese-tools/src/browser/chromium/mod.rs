@@ -199,6 +199,7 @@ impl Driver for Chromium {
                 Some(process) => process.end().await,
                 None => drop(self.browser.call("Target.disposeBrowserContext", context).await),
             }
+            self.seen.borrow().downloads.discard_unfinished();
         })
     }
 }

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::Chromium;
-use super::events::{Seen, Tab, describe};
+use super::events::{Load, Seen, Tab, describe};
 use super::frames::Frame;
 use super::input::Button;
 use crate::browser::action::MAX_SECONDS;
@@ -21,6 +21,11 @@ const LOADING: Duration = Duration::from_secs(15);
 pub(super) const BRIEFLY: Duration = Duration::from_secs(2);
 /// A load can lead to a request, and that to another load. A page that polls goes on for ever.
 const ROUNDS: usize = 3;
+
+const BLANK: &str =
+    "This tab is empty: each run starts with a new browser. Call `navigate` with a URL first.";
+const STILL_LOADING: &str = "The page is still loading.";
+const RESEND: &str = "Reloading would send this page's form again. To do so, repeat this action.";
 
 pub(super) struct Page<'a> {
     pub chromium: &'a mut Chromium,
@@ -45,7 +50,11 @@ impl<'a> Page<'a> {
         if self.tab(|tab| tab.has_crashed) && !matches!(action, Action::Navigate { .. }) {
             return Err("The page has crashed. Call `navigate` to load it again.".into());
         }
+        let is_blank = self.tab(|tab| tab.is_blank);
         let text = match action {
+            Action::GetPageText {} | Action::ReadPage { .. } | Action::Find { .. } if is_blank => {
+                BLANK.to_owned()
+            }
             Action::Screenshot {} => return self.capture(json!({})).await,
             Action::Zoom { region } => return self.zoom(region).await,
             Action::GetPageText {} => self.read("text", None, json!({})).await?,
@@ -62,16 +71,11 @@ impl<'a> Page<'a> {
                 sleep(seconds(duration, MAX_SECONDS)?).await;
                 format!("Waited {duration} s.")
             }
-            Action::Navigate { ref url } => {
+            Action::Navigate { ref url } if !is_blank || url != "reload" => {
                 self.begin(&action);
                 self.navigate(url).await?
             }
-            _ if self.tab(|tab| tab.is_blank) => {
-                return Err(
-                    "This tab is empty: each run starts with a new browser. Call `navigate` first."
-                        .into(),
-                );
-            }
+            _ if is_blank => return Err(BLANK.into()),
             action => {
                 self.begin(&action);
                 let done = self.change(action).await;
@@ -79,7 +83,9 @@ impl<'a> Page<'a> {
                     return Ok(Output::text("The tab closed."));
                 }
                 let said = done?;
-                self.settle().await;
+                if !self.settle().await {
+                    self.chromium.seen.send_modify(|seen| seen.note(STILL_LOADING));
+                }
                 said.unwrap_or_else(|| "Done.".to_owned())
             }
         };
@@ -132,6 +138,9 @@ impl<'a> Page<'a> {
     async fn navigate(&mut self, url: &str) -> Result<String> {
         let (channel, target) = (&self.frame.channel, &self.frame.id);
         let (method, params) = match url {
+            "reload" if self.tab(|tab| tab.shown.is_post) && !self.is_agreed(RESEND) => {
+                return Err(RESEND.into());
+            }
             "reload" => ("Page.reload", json!({})),
             "back" | "forward" => {
                 let history = channel.call("Page.getNavigationHistory", json!({})).await?;
@@ -147,7 +156,7 @@ impl<'a> Page<'a> {
             }
             url => ("Page.navigate", json!({"url": url})),
         };
-        self.tab(|tab| (tab.is_blank, tab.has_crashed, tab.status) = (false, false, None));
+        self.tab(|tab| (tab.is_blank, tab.has_crashed) = (false, false));
         self.chromium.seen.send_modify(|seen| seen.busy.extend([target.clone()]));
         let started = channel.call(method, params).await;
         let started = started.inspect_err(|_| channel.send("Page.stopLoading", json!({})))?;
@@ -157,14 +166,21 @@ impl<'a> Page<'a> {
             self.settle().await;
             return Ok("That address is a download.".to_owned());
         }
-        self.settle().await;
-        if let Ok(error) = started.read::<String>("errorText") {
-            return Err(format!("The page did not load ({error}).").into());
+        let has_loaded = self.settle().await;
+        let Load { status, error, .. } = self.tab(|tab| tab.shown.clone());
+        // Only a navigation to a URL tells of its own failure.
+        match (started.read("errorText").ok().or(error.filter(|_| has_loaded)), status) {
+            (Some(error), _) => Err(format!("The page did not load ({error}).").into()),
+            _ if !has_loaded => Ok(STILL_LOADING.to_owned()),
+            (_, Some(status @ 400..)) => Ok(format!("Loaded, with HTTP status {status}.")),
+            _ => Ok("Loaded.".to_owned()),
         }
-        Ok(match self.tab(|tab| tab.status) {
-            Some(status @ 400..) => format!("Loaded, with HTTP status {status}."),
-            _ => "Loaded.".to_owned(),
-        })
+    }
+
+    fn is_agreed(&self, question: &str) -> bool {
+        let mut is_agreed = false;
+        self.chromium.seen.send_modify(|seen| is_agreed = seen.is_agreed(question));
+        is_agreed
     }
 
     /// Forgets what was loading before, so that only this action's doings are waited for.
@@ -177,7 +193,8 @@ impl<'a> Page<'a> {
         });
     }
 
-    async fn settle(&self) {
+    /// Waits for what the action set off, and tells whether the page has loaded.
+    async fn settle(&self) -> bool {
         let seen = &self.chromium.seen;
         let is_idle = |seen: &Seen| seen.loading.is_empty() && seen.busy.is_empty();
         for round in 0..ROUNDS {
@@ -189,16 +206,17 @@ impl<'a> Page<'a> {
                 }
             }
             if is_idle(&seen.borrow()) {
-                return;
+                break;
             }
             if !until(seen, LOADING, |seen| seen.loading.is_empty()).await {
-                return seen.send_modify(|seen| seen.note("The page is still loading."));
+                return false;
             }
             let limit = if round == 0 { BRIEFLY } else { BRIEFLY / 2 };
             if !until(seen, limit, |seen| seen.busy.is_empty() || !seen.loading.is_empty()).await {
-                return;
+                break;
             }
         }
+        true
     }
 
     async fn zoom(&self, region: [f64; 4]) -> Result<Output> {
@@ -234,7 +252,8 @@ impl<'a> Page<'a> {
             "objectId": object,
             "functionDeclaration": "async function () {
                 const value = await this;
-                return value instanceof Node ? value.outerHTML : JSON.stringify(value);
+                // The script has run, so a value that JSON can't hold is no failure.
+                try { return value instanceof Node ? value.outerHTML : JSON.stringify(value) } catch {}
             }",
             "awaitPromise": true,
         });
@@ -248,7 +267,7 @@ impl<'a> Page<'a> {
     fn tab<T: Default>(&self, with: impl FnOnce(&mut Tab) -> T) -> T {
         let mut result = None;
         self.chromium.seen.send_modify(|seen| {
-            result = seen.tabs.iter_mut().find(|tab| tab.target == self.frame.id).map(with);
+            result = seen.tab_with(&self.frame.id).map(with);
         });
         result.unwrap_or_default()
     }

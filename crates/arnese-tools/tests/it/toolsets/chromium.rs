@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
 use arnese_tools::browser::{Browser, Optional};
 use serde_json::{Value, json};
@@ -278,7 +279,7 @@ async fn pop_ups_are_tabs() {
     model.click("Shut").await;
 
     assert_eq!(model.ok("new_tab", json!({})).await.active_tab()["tab_id"], "tab-4");
-    model.fails("type", json!({"text": "a"})).await.says("Call `navigate` first");
+    model.fails("type", json!({"text": "a"})).await.says("This tab is empty");
     for tab in ["tab-4", "tab-2", "tab-1"] {
         model.ok("close_tab", json!({"tab_id": tab})).await;
     }
@@ -380,6 +381,7 @@ async fn logs_and_scripts_are_read() {
     model.ok("read_console", json!({})).await.says("Nothing");
     model.ok("read_network", json!({})).await.says(&format!("GET {} -> 404", site.url("/api")));
     assert_eq!(model.eval("Promise.resolve({a: [1]})").await, r#"{"a":[1]}"#);
+    assert_eq!(model.eval("window").await, "Window");
     model
         .fails("javascript_exec", json!({"text": "throw new Error('no')"}))
         .await
@@ -434,7 +436,7 @@ async fn loopback_needs_naming() {
 async fn a_lost_browser_is_replaced_and_none_is_left_behind() {
     let folder = tempfile::tempdir().unwrap();
     let record = folder.path().join("record");
-    let start = format!("echo $$ $TMPDIR > {}; exec chromium \"$@\"", record.display());
+    let start = format!("echo $$ $PWD > {}; exec chromium \"$@\"", record.display());
     let program = script(folder.path(), "browser", &start);
     let started = || {
         let record = fs::read_to_string(&record).unwrap();
@@ -518,4 +520,119 @@ async fn a_link_starts_no_other_program() {
     }
     model.finish().await;
     assert!(!started.exists());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium"]
+async fn a_field_keeps_its_value_when_given_one_it_cannot_take() {
+    let page = r##"<input aria-label="Code" maxlength="3" value="abc">
+        <input aria-label="Level" type="range" value="10"><input aria-label="Ink" type="color" value="#ff0000">
+        <div role="slider" aria-label="Volume" aria-valuenow="4">|</div>"##;
+    let (mut model, _site) = visit(page).await;
+    let page = model.page().await;
+    for (field, value, why) in [
+        ("Code", json!("abcd"), "3 characters"),
+        ("Code", json!(null), "must be a string"),
+        ("Level", json!("lots"), "range"),
+        ("Ink", json!("dark"), "color"),
+    ] {
+        model
+            .fails("form_input", json!({"target": page.target(field), "value": value}))
+            .await
+            .says(why);
+    }
+    model.page().await.says("\"abc\"").says("\"10\"").says("#ff0000").says("value=\"4\"");
+    for (field, value) in [("Code", "xyz"), ("Level", "0"), ("Ink", "#00ff00")] {
+        let filled =
+            model.ok("form_input", json!({"target": page.target(field), "value": value})).await;
+        filled.says(&format!("value={value:?}"));
+    }
+    model.finish().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium"]
+async fn a_reload_sends_a_form_again_only_when_repeated() {
+    let (mut model, site) =
+        visit(r#"<form method="post" action="/thanks"><button>Pay</button>"#).await;
+    let posts = || site.requests().iter().filter(|request| request.starts_with("POST")).count();
+    model.click("Pay").await;
+    model.fails("navigate", json!({"url": "reload"})).await.says("form again");
+    assert_eq!(posts(), 1);
+    model.ok("navigate", json!({"url": "reload"})).await;
+    assert_eq!(posts(), 2);
+    for url in ["back", "reload"] {
+        model.ok("navigate", json!({"url": url})).await;
+    }
+    model.finish().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium"]
+async fn only_a_page_that_loaded_is_said_to_have() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = silent.local_addr().unwrap();
+    let stuck = format!("<img src='http://{address}/'>");
+    let site = Site::start("127.0.0.1", &[("/", "Home"), ("/stuck", &stuck)]).await;
+    let hosts = [site.host.parse().unwrap(), address.to_string().parse().unwrap()];
+    let mut model = Model::with("browser", Browser::new().allow_hosts(hosts)).await;
+    model.text().await.says("This tab is empty");
+    model.fails("navigate", json!({"url": "reload"})).await.says("This tab is empty");
+    let stuck = model.ok("navigate", json!({"url": site.url("/stuck")})).await;
+    assert_eq!(stuck.text(), "The page is still loading.");
+
+    drop(silent);
+    for url in [&format!("http://{address}/"), "reload"] {
+        model.fails("navigate", json!({"url": url})).await.says("did not load (net::");
+    }
+    model.ok("navigate", json!({"url": site.url("/")})).await.says("Loaded.");
+    model.fails("navigate", json!({"url": "back"})).await.says("did not load");
+    model.ok("navigate", json!({"url": "forward"})).await.says("Loaded.");
+    model.finish().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium"]
+async fn half_a_download_is_not_kept() {
+    let (folder, site) = (tempfile::tempdir().unwrap(), Site::start("127.0.0.1", &[]).await);
+    let mut model = Model::with("browser", browser(&[&site]).downloads(folder.path())).await;
+    model.ok("navigate", json!({"url": site.url("/endless.csv")})).await;
+    until_holds(folder.path(), 1).await;
+    model.finish().await;
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+async fn until_holds(folder: &Path, entries: usize) {
+    let holds = async {
+        while fs::read_dir(folder).unwrap().count() != entries {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(30), holds).await.unwrap();
+}
+
+/// Runs itself again, as the process that is killed.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium"]
+async fn a_killed_process_leaves_no_files() {
+    use std::os::unix::process::ExitStatusExt;
+
+    use rustix::process::{Signal, getpid, kill_process};
+
+    if std::env::var_os("ARNESE_TEST_VICTIM").is_some() {
+        let _running = visit("Home").await;
+        until_holds(&std::env::temp_dir(), 2).await;
+        return kill_process(getpid(), Signal::KILL).unwrap();
+    }
+    let home = tempfile::tempdir().unwrap();
+    // Too long to hold a socket.
+    let temporary = tempfile::TempDir::with_prefix("long".repeat(30)).unwrap();
+    let mut victim = tokio::process::Command::new(std::env::current_exe().unwrap());
+    victim.args(["--ignored", "a_killed_process_leaves_no_files"]).env_clear();
+    victim.env("ARNESE_TEST_VICTIM", "1").env("PATH", std::env::var_os("PATH").unwrap());
+    let ended =
+        victim.env("HOME", home.path()).env("TMPDIR", temporary.path()).output().await.unwrap();
+    assert_eq!(ended.status.signal(), Some(Signal::KILL.as_raw()), "{ended:?}");
+    until_holds(temporary.path(), 0).await;
+    assert!(!home.path().join(".config").exists());
 }

@@ -1,12 +1,15 @@
 //! A web site on loopback that remembers what it was asked.
 
+use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use axum::body::Body;
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::serve::ListenerExt;
+use futures_util::{StreamExt, stream};
 use tokio::net::TcpListener;
 
 pub(super) struct Site {
@@ -17,7 +20,8 @@ pub(super) struct Site {
 }
 
 impl Site {
-    /// Serves each page at its path, besides `/redirect?URL`, `/service.js?URL`, `/slow` and `/report.csv`.
+    /// Serves each page at its path, besides `/redirect?URL`, `/service.js?URL`, `/slow`,
+    /// `/report.csv` and `/endless.csv`.
     pub(super) async fn start(ip: &str, pages: &[(&str, &str)]) -> Self {
         let listener = TcpListener::bind((ip, 0)).await.unwrap();
         let host = listener.local_addr().unwrap().to_string();
@@ -40,6 +44,11 @@ impl Site {
                 }
                 ("/report.csv", _) => {
                     ([(header::CONTENT_DISPOSITION, "attachment")], "a,b\n1,2\n").into_response()
+                }
+                ("/endless.csv", _) => {
+                    let start = stream::iter([Ok::<_, Infallible>("a,b\n".repeat(2000))]);
+                    let body = Body::from_stream(start.chain(stream::pending()));
+                    ([(header::CONTENT_DISPOSITION, "attachment")], body).into_response()
                 }
                 _ => (StatusCode::NOT_FOUND, "No such page.").into_response(),
             }

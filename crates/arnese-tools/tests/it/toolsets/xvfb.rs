@@ -54,16 +54,20 @@ impl Program {
             assert_eq!(self.event().await, *expected);
         }
     }
-}
 
-/// Asked to end, so that Xvfb removes its socket.
-impl Drop for Program {
-    fn drop(&mut self) {
+    /// Asks it to end, so that Xvfb removes its socket.
+    fn stop(&self) {
         if let Some(id) =
             self.child.id().and_then(|id| rustix::process::Pid::from_raw(id.cast_signed()))
         {
             let _ = rustix::process::kill_process(id, rustix::process::Signal::TERM);
         }
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        self.stop();
     }
 }
 
@@ -176,6 +180,25 @@ async fn a_large_display_is_scaled_both_ways() {
     ])
     .await;
     model.ok("cursor_position", json!({})).await.says("X=1650, Y=450");
+    model.finish().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Xvfb"]
+async fn a_restarted_display_is_used_again() {
+    // Far above the numbers that the other tests' servers choose.
+    let name = format!(":{}", 1000 + std::process::id() % 30_000);
+    let mut model = Model::with("computer", Computer::x11(&name)).await;
+    for size in [[320, 200], [640, 400]] {
+        let screen = format!("{}x{}x24", size[0], size[1]);
+        let arguments = [&name, "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", &screen];
+        let mut server = Program::start(Command::new("Xvfb").args(arguments));
+        server.line().await;
+        assert_eq!(model.ok("screenshot", json!({})).await.picture().size, size);
+        server.stop();
+        server.child.wait().await.unwrap();
+        model.fails("screenshot", json!({})).await.says("The display was lost");
+    }
     model.finish().await;
 }
 

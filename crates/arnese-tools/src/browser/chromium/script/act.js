@@ -90,10 +90,16 @@ function fill(input) {
     getSelection().selectAllChildren(field);
     document.execCommand("insertText", false, value);
   } else if (isField(field) && role !== "button") {
+    if (field.maxLength >= 0 && field.type !== "number" && value.length > field.maxLength) {
+      throw `The field takes ${field.maxLength} characters at most.`;
+    }
+    // These two turn what they can't read into a default, where other fields go empty.
+    const isUnread = field.type === "range" ? Number.isNaN(Number(value.trim() || NaN)) :
+      field.type === "color" && !CSS.supports("color", value);
     const before = field.value;
     if (field.localName === "select") choose(field, value);
     else field.value = value;
-    if (value.trim() && !field.value && field.localName === "input") {
+    if (isUnread || value.trim() && !field.value && field.localName === "input") {
       field.value = before;
       throw `A field of type ${field.type} does not take ${quote(value)}.`;
     }

@@ -119,6 +119,8 @@ function detailsOf(element, role) {
   } else if (isField(element) && element.value && !/^(checkbox|radio|button|submit|reset)$/.test(element.type)) {
     const shown = element.type === "password" ? "•".repeat(element.value.length) : element.value;
     details.push(`value=${quote(shown)}`);
+  } else if (element.ariaValueNow) {
+    details.push(`value=${quote(element.ariaValueText || element.ariaValueNow)}`);
   }
   if (INTERACTIVE.has(role)) {
     const has = (state) => element[state] === true || element.getAttribute(`aria-${state}`) === "true";
