@@ -8,13 +8,15 @@
 //! ```
 
 use std::error::Error;
+use std::time::Duration;
 
 use arnese::journal::{JournalError, Store};
 use arnese::{BoxFuture, Journal};
 pub use deadpool_postgres;
 use deadpool_postgres::tokio_postgres::NoTls;
 use deadpool_postgres::tokio_postgres::error::SqlState;
-use deadpool_postgres::{Manager, Pool};
+use deadpool_postgres::{Client, Manager, Pool};
+use tokio::time::{Instant, timeout_at};
 
 /// The table that holds every journal, for those who run their own migrations.
 pub const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS arnese_journal (
@@ -23,6 +25,9 @@ pub const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS arnese_journal (
     line     text   NOT NULL,
     PRIMARY KEY (journal, position)
 )";
+
+/// A server that has frozen or failed over gives no error of its own.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 const READ: &str =
     "SELECT line FROM arnese_journal WHERE journal = $1 AND position >= $2 ORDER BY position";
@@ -80,6 +85,19 @@ struct Rows {
     journal: String,
 }
 
+impl Rows {
+    async fn ask<T>(&self, query: impl AsyncFnOnce(&Client) -> T) -> Result<T, JournalError> {
+        let deadline = Instant::now() + PATIENCE;
+        let client =
+            timeout_at(deadline, self.pool.get()).await.map_err(storage)?.map_err(storage)?;
+        let answer = timeout_at(deadline, query(&client)).await;
+        if answer.is_err() {
+            drop(Client::take(client));
+        }
+        answer.map_err(storage)
+    }
+}
+
 impl Store for Rows {
     fn read(&self) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
         self.read_from(0)
@@ -88,9 +106,10 @@ impl Store for Rows {
     fn read_from(&self, position: u64) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
         Box::pin(async move {
             let position = i64::try_from(position).map_err(storage)?;
-            let client = self.pool.get().await.map_err(storage)?;
-            let read = client.prepare_cached(READ).await.map_err(storage)?;
-            let rows = client.query(&read, &[&self.journal, &position]).await.map_err(storage)?;
+            let read = async |client: &Client| {
+                client.query(&client.prepare_cached(READ).await?, &[&self.journal, &position]).await
+            };
+            let rows = self.ask(read).await?.map_err(storage)?;
             rows.into_iter().map(|row| row.try_get(0).map_err(storage)).collect()
         })
     }
@@ -104,9 +123,15 @@ impl Store for Rows {
     ) -> BoxFuture<'_, Result<(), JournalError>> {
         Box::pin(async move {
             let position = i64::try_from(position).map_err(storage)?;
-            let client = self.pool.get().await.map_err(storage)?;
-            let append = client.prepare_cached(APPEND).await.map_err(storage)?;
-            match client.execute(&append, &[&self.journal, &position, &lines]).await {
+            let append = async |client: &Client| {
+                client
+                    .execute(
+                        &client.prepare_cached(APPEND).await?,
+                        &[&self.journal, &position, &lines],
+                    )
+                    .await
+            };
+            match self.ask(append).await? {
                 Ok(added) if added == lines.len() as u64 => Ok(()),
                 Err(error) if error.code() != Some(&SqlState::UNIQUE_VIOLATION) => {
                     Err(storage(error))

@@ -9,6 +9,9 @@ pub enum Error {
     /// The agent has these tools, whose state would be lost when a run moves to another worker.
     #[error("a run moves between workers, so it can't use tools that keep state in one or run in the background: `{}`", .0.join("`, `"))]
     LocalTools(Vec<String>),
+    /// A tool needs a context that is neither the agent's nor the [`RunId`](crate::RunId).
+    #[error("{0}")]
+    MissingContext(String),
     /// The run was cancelled.
     #[error("the run was cancelled")]
     Cancelled,

@@ -13,7 +13,7 @@ use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 use crate::activities::Activities;
 use crate::ledger::unreadable;
 use crate::protocol::{Opening, Verdict, Words};
-use crate::{AgentWorkflow, Error, Journals};
+use crate::{AgentWorkflow, Error, Journals, RunId};
 
 /// One agent's task queue, with the store of its journals. Cloning is cheap.
 #[derive(Clone)]
@@ -54,7 +54,9 @@ impl Queue {
 
     /// The options that [`work`](Self::work) uses, for a worker that you tune or shut down yourself.
     pub fn worker_options(&self, agent: &Agent) -> Result<WorkerOptions, Error> {
-        let local = Steps::new(agent).local_tools();
+        let steps = Steps::new(agent).with_context(RunId(String::new()));
+        steps.check_contexts().map_err(Error::MissingContext)?;
+        let local = steps.local_tools();
         if !local.is_empty() {
             return Err(Error::LocalTools(local));
         }

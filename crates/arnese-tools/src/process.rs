@@ -5,14 +5,20 @@ use std::io;
 
 use tokio::process::{Child, Command};
 
-/// Variables that would let a child use Claude as we do: the API's own, and each cloud's.
-const CREDENTIALS: [&str; 7] = [
+/// The starts of variables that hold our credentials: the API's, each cloud's and the tracer's.
+const CREDENTIALS: [&str; 13] = [
     "ANTHROPIC_",
     "AWS_BEARER_TOKEN_BEDROCK",
     "AWS_ACCESS_KEY_ID",
     "AWS_SECRET_ACCESS_KEY",
     "AWS_SESSION_TOKEN",
+    "AWS_CONTAINER_",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AZURE_CLIENT_SECRET",
+    "CLOUDSDK_AUTH_ACCESS_TOKEN",
     "GOOGLE_APPLICATION_CREDENTIALS",
+    "OTEL_EXPORTER_OTLP_HEADERS",
+    "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
     "CLAUDE_CODE_OAUTH_TOKEN",
 ];
 

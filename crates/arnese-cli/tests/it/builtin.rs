@@ -230,3 +230,30 @@ fn a_workspace_among_the_memories_is_an_error() {
         assert!(printed.contains("lies in the memory directory"), "{printed}");
     }
 }
+
+#[test]
+fn a_command_that_counts_on_the_cd_of_an_earlier_run_is_not_run() {
+    let project = Project::new("[bash]\nworkspace = 'work'\napproval = 'allow'");
+    project.write("work/keep", "top");
+    project.write("work/sub/keep", "inner");
+    let bash = |command: &str| ("bash", format!("command = '{command}'"));
+    project.script(&[bash("cd sub"), bash("rm keep"), bash("cd sub && rm keep")]);
+    let arnese = |arguments: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_arnese"));
+        command
+            .current_dir(&project.0)
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .stdin(Stdio::null());
+        command.args(arguments.split(' ')).args([
+            "--config=agent.toml",
+            "--script=script.toml",
+            "--max-turns=1",
+        ]);
+        String::from_utf8(command.output().unwrap().stderr).unwrap()
+    };
+    arnese("run Tidy. --journal=j");
+    assert!(arnese("resume j").contains("the shell has been replaced"));
+    assert!(arnese("resume j").contains("This is a new shell"));
+    assert!(project.path("work/keep").exists() && !project.path("work/sub/keep").exists());
+}

@@ -151,18 +151,21 @@ impl Bash {
         }
 
         let mut slot = self.session.lock().await;
-        let mut output = Output::empty();
-        if let Some(old) = slot.take_if(|old| restart || self.setup.is_stale(old, call)) {
+        let old = slot.take_if(|old| restart || self.setup.is_stale(old, call));
+        // The command may count on the directory that the old shell was in.
+        let is_misled = !restart && (old.is_some() || had_left_the_top(call.earlier_calls()));
+        let is_new = old.is_some() || !call.earlier_calls().is_empty();
+        if let Some(old) = old {
             old.end().await;
-            // The command may count on the directory that the old shell was in.
-            if !restart {
-                return Err(Output::error(format!(
-                    "Not run: the shell has been replaced, so {FRESH}. Send the command again, \
-                     with any `cd` that it needs."
-                )));
-            }
-            output = Output::text(format!("[This is a new shell: {FRESH}.]"));
         }
+        if is_misled {
+            return Err(Output::error(format!(
+                "Not run: the shell has been replaced, so {FRESH}. Send the command again, \
+                 with any `cd` that it needs."
+            )));
+        }
+        let mut output =
+            Output::empty().and(is_new.then(|| format!("[This is a new shell: {FRESH}.]")));
         if command.is_empty() {
             return Ok(Output::text("The shell has been restarted."));
         }
@@ -221,6 +224,17 @@ impl Setup {
         };
         Ok(Session { shell: self.launcher.start(&self.access, &pins).await?, pins })
     }
+}
+
+/// Whether the shell of an earlier run may have been in another folder when that run ended.
+fn had_left_the_top(earlier: &[(String, String)]) -> bool {
+    let last_start = earlier.iter().rposition(|(_, result)| result.contains(FRESH)).unwrap_or(0);
+    let ran = earlier[last_start..].iter().filter(|(_, result)| !result.starts_with("Not run"));
+    let mut commands =
+        ran.filter_map(|(input, _)| serde_json::from_str::<Input>(input).ok()?.command);
+    commands.any(|command| {
+        command.split(|c: char| !c.is_alphanumeric()).any(|word| matches!(word, "cd" | "pushd"))
+    })
 }
 
 impl Tool for Bash {

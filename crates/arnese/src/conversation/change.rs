@@ -129,7 +129,9 @@ impl Conversation {
                 }
                 self.restore(state);
             }
-            Change::Began | Change::Ended { .. } | Change::Note { .. } => {}
+            Change::Began => self.mid_run = true,
+            Change::Ended { .. } => self.mid_run = false,
+            Change::Note { .. } => {}
             Change::Settings { settings } => self.state.settings = Some(settings),
             Change::Queued { item } => {
                 self.state.untrusted |= matches!(item, Queued::Attachment { .. });

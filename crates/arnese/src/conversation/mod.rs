@@ -13,6 +13,7 @@ mod rewrite;
 mod state;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt;
 
 use arnese_check::Ledger;
@@ -45,6 +46,8 @@ pub struct Conversation {
     needs: needs::Needs,
     pages: pages::Pages,
     prepared: Option<Prepared>,
+    /// Its journal shows a run that has not ended: a live one, or one that crashed.
+    pub(crate) mid_run: bool,
     /// Changes that a journal has yet to take.
     unsaved: Option<Vec<Change>>,
 }
@@ -161,6 +164,21 @@ impl Conversation {
     /// The calls that may or may not have taken effect.
     pub(crate) fn doubted_calls(&self) -> impl Iterator<Item = Call> {
         self.state.unknown_outcomes.iter().map(|call| Call::of(Block(call.root())))
+    }
+
+    /// The input and result text of each call that the named tool has answered, oldest first.
+    pub(crate) fn history_of(&self, name: &str) -> Vec<(String, String)> {
+        let held =
+            self.state.calls.iter().filter_map(|call| Some(Block(call.result.as_ref()?.root())));
+        let (mut inputs, mut history) = (HashMap::new(), Vec::new());
+        for block in self.messages().flat_map(Message::blocks).chain(held) {
+            if block.name().as_deref() == Some(name) {
+                inputs.insert(block.call_id(), block.input());
+            } else if let Some(Some(input)) = inputs.remove(&block.call_id()) {
+                history.push((input.raw().to_owned(), Message(block.0).text()));
+            }
+        }
+        history
     }
 
     pub(crate) fn pending_calls(&self) -> &[OpenCall] {

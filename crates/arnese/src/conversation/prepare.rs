@@ -210,12 +210,8 @@ impl Conversation {
             fields.entry("cache_control").or_insert_with(|| json!({"type": "ephemeral"}));
         }
         self.needs.add_parameters(&mut fields);
-        // The API refuses a container unless a tool could use it.
-        let runs_code = |tool: Node<'_>| {
-            ["code_execution", "web_"].iter().any(|start| tool.tag().starts_with(start))
-        };
         if let Some(id) =
-            self.state.container.as_deref().filter(|_| self.tool_entries().any(runs_code))
+            self.state.container.as_deref().filter(|_| self.tool_entries().any(runs_in_container))
         {
             match fields.get_mut("container").and_then(|container| container.as_object_mut()) {
                 Some(container) => container.insert("id".to_owned(), id.into()),
@@ -286,4 +282,10 @@ impl Conversation {
 
 fn is_marked(item: Node<'_>) -> bool {
     item.get("cache_control").is_some_and(|marker| !marker.is_null())
+}
+
+/// The API refuses a container unless a tool could use it. The newer web tools bring their own.
+fn runs_in_container(tool: Node<'_>) -> bool {
+    tool.get("allowed_callers").is_some()
+        || ["code_execution", "web_"].iter().any(|start| tool.tag().starts_with(start))
 }

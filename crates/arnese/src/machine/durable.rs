@@ -27,6 +27,21 @@ impl Steps {
         local.map(|entry| entry.definition.name().to_owned()).collect()
     }
 
+    /// Fails with the name of a tool that needs a context which these steps lack.
+    pub fn check_contexts(&self) -> Result<(), String> {
+        for definition in self.tools.entries().map(|entry| &entry.definition) {
+            if let Some((_, kind)) =
+                definition.contexts.iter().find(|(id, _)| !self.contexts.contains(*id))
+            {
+                return Err(format!(
+                    "the tool `{}` needs a `{kind}`: pass one to `context`",
+                    definition.name()
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Records that a run begins.
     pub fn record_start(&self, conversation: &mut Conversation) {
         conversation.record(Change::Began);
@@ -55,14 +70,27 @@ impl Steps {
     }
 
     /// Whether a [`Command::Run`](super::Command::Run) that is tried again may run its call. It
-    /// may not if an earlier try could have taken effect, or has used up an approval.
+    /// may not if an earlier try could have taken effect, or has used up an approval, or if the
+    /// tool's policy has been tightened since the call passed the gate.
     pub fn may_run(&mut self, conversation: &Conversation, id: &str) -> bool {
         let Ok(open) = conversation.waiting(id) else { return false };
-        !open.started
-            || self.runnable(conversation, id).is_some_and(|runnable| {
-                let verdict = runnable.policy.verdict(conversation.is_untrusted(), false);
-                runnable.policy.effect.is_repeatable() && matches!(verdict, Verdict::Run)
-            })
+        !open.started && !self.is_barred(conversation, id)
+            || open.started
+                && self.runnable(conversation, id).is_some_and(|runnable| {
+                    let verdict = runnable.policy.verdict(conversation.is_untrusted(), false);
+                    runnable.policy.effect.is_repeatable() && matches!(verdict, Verdict::Run)
+                })
+    }
+
+    fn is_barred(&mut self, conversation: &Conversation, id: &str) -> bool {
+        let approved = conversation.waiting(id).is_ok_and(|open| open.approved);
+        self.runnable(conversation, id).is_some_and(|runnable| {
+            match runnable.policy.verdict(false, false) {
+                Verdict::Run => false,
+                Verdict::Ask(_) => !approved,
+                Verdict::Deny => true,
+            }
+        })
     }
 
     /// The error result for a call that will give none of its own. If it may have taken effect,
@@ -71,6 +99,10 @@ impl Steps {
         if conversation.waiting(id).is_ok_and(|open| open.started) {
             let effect = self.runnable(conversation, id).map(|runnable| runnable.policy.effect);
             Interruption::Lost.result(effect.unwrap_or_default())
+        } else if why == Skip::Lost && self.is_barred(conversation, id) {
+            Output::error(
+                "Not run: this tool's rules have changed since the call was made. Make it again.",
+            )
         } else if why == Skip::Lost {
             Interruption::Lost.result(Effect::ReadOnly)
         } else {

@@ -182,7 +182,11 @@ impl Steps {
             conversation.record(Change::Started { id: id.to_owned() });
         }
         runnable.call.after_untrusted = conversation.is_untrusted();
+        let known = self.opened.len();
         runnable.tool = self.open(runnable.tool);
+        if self.opened.get(known).is_some_and(|(_, copy)| copy.is_some()) {
+            runnable.call.earlier = conversation.history_of(runnable.call.name()).into();
+        }
         Box::pin(
             Execution { runnable, hooks: self.hooks.clone(), write_turn: self.write_turn.clone() }
                 .run(aborted),
@@ -244,7 +248,13 @@ impl Steps {
                 Answered::Approved
             }
             Decision::Deny { reason } => {
-                self.finished(conversation, id, Output::denied(), None)?;
+                let started = conversation.waiting(id)?.started;
+                let result = if started {
+                    self.give_up(conversation, id, Skip::Lost)
+                } else {
+                    Output::denied()
+                };
+                self.finished(conversation, id, result, None)?;
                 conversation.say(reason.unwrap_or_default());
                 Answered::Denied
             }

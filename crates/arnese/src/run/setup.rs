@@ -121,16 +121,7 @@ impl Run {
 
     fn find_mistakes(&mut self, conversation: &Conversation) -> Result<(), String> {
         self.mistake.take().map_or(Ok(()), Err)?;
-        for definition in self.steps.tools.entries().map(|entry| &entry.definition) {
-            if let Some((_, kind)) =
-                definition.contexts.iter().find(|(id, _)| !self.steps.contexts.contains(*id))
-            {
-                return Err(format!(
-                    "the tool `{}` needs a `{kind}`: pass one to `context`",
-                    definition.name()
-                ));
-            }
-        }
+        self.steps.check_contexts()?;
         if let Some(name) = &self.steps.goal.required
             && self
                 .steps
@@ -152,7 +143,13 @@ impl Run {
                     return Err(format!("the call `{id}` was decided twice"));
                 }
                 Addition::Decision(id, _) => {
-                    conversation.waiting(id).map_err(|error| error.to_string())?;
+                    let call = conversation.waiting(id).map_err(|error| error.to_string())?;
+                    // A second click must not take the journal from the run that the first began.
+                    if conversation.mid_run && (call.approved || call.started) {
+                        return Err(format!(
+                            "the call `{id}` is already approved; if its run has crashed, resume without deciding it"
+                        ));
+                    }
                     decided.push(id);
                 }
                 _ => {}

@@ -27,6 +27,7 @@ pub struct Call {
     pub(crate) after_untrusted: bool,
     pub(crate) repeats_unknown: bool,
     pub(crate) approved: bool,
+    pub(crate) earlier: Arc<[(String, String)]>,
     pub(crate) output_limit: usize,
     pub(crate) time_limit: Duration,
     /// The run's turn to write, which work that can't be interrupted keeps until it really ends.
@@ -51,6 +52,7 @@ impl Call {
             after_untrusted: false,
             repeats_unknown: false,
             approved: false,
+            earlier: Arc::default(),
             output_limit: OutputLimits::default().result_bytes,
             time_limit: super::definition::DEFAULT_TIMEOUT,
             write_turn: Weak::new(),
@@ -122,6 +124,12 @@ impl Call {
     /// Whether untrusted content had entered the conversation when the call was made.
     pub fn is_after_untrusted(&self) -> bool {
         self.after_untrusted
+    }
+
+    /// For the first call to a run's [own copy](crate::Tool::open) of a tool: the input and result
+    /// text of the calls that earlier copies answered, whose state the model may still count on.
+    pub fn earlier_calls(&self) -> &[(String, String)] {
+        &self.earlier
     }
 
     /// The most bytes of text that its result keeps.

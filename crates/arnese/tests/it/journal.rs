@@ -104,6 +104,26 @@ async fn of_racing_resumes_one_has_the_effect() {
 }
 
 #[tokio::test]
+async fn a_second_approval_does_not_take_a_live_run_over() {
+    let step = calls(&["book"]).call_with(Call::new("pay", json!({})).id("p"));
+    let (bench, log, journal) =
+        (Bench::new([step, done()]).await, Log::default(), Journal::new(MemoryStore::default()));
+    let tools = [
+        log.waiting("book", Effect::Write, "clicked again"),
+        log.tool("pay", Effect::Irreversible),
+    ];
+    let agent = bench.agent().tools(tools).build().unwrap();
+    agent.run("Hi").journal(journal.clone()).await.unwrap_err();
+    let approve = || agent.resume(journal.clone()).decide("p", Decision::Approve);
+    let first = approve().events();
+    log.wait_for("+book").await;
+    assert!(approve().await.unwrap_err().to_string().contains("already approved"));
+    log.add("clicked again");
+    first.await.unwrap();
+    assert_eq!(log.entries(), ["+book", "clicked again", "-book", "pay"]);
+}
+
+#[tokio::test]
 async fn a_changed_configuration_is_noticed_and_brings_no_400() {
     let (bench, log, journal) =
         (paying().await, Log::default(), Journal::new(MemoryStore::default()));
