@@ -22,11 +22,15 @@ def stock(item: str) -> str:
 def quote(item: str, quantity: int) -> str:
     _, price = look_up(item)
     discount = BULK_DISCOUNT if quantity >= BULK_QUANTITY else 0
-    return json.dumps({"euros": price * quantity * (1 - discount), "discount": discount})
+    return json.dumps(
+        {"euros": price * quantity * (1 - discount), "discount": discount}
+    )
 
 
 def refund(order: str) -> str:
-    return f"Order {order} is refunded, with the reference {os.environ['ARNESE_CALL_ID']}."
+    return (
+        f"Order {order} is refunded, with the reference {os.environ['ARNESE_CALL_ID']}."
+    )
 
 
 print(globals()[sys.argv[1]](**json.load(sys.stdin)))
