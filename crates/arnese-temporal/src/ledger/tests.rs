@@ -95,6 +95,11 @@ async fn overlapping_tries(tool: &str) -> (u32, String) {
     bench.ledger("send").send(attempt).await.unwrap();
     let id = bench.journal.conversation().await.unwrap().open_calls()[0].id().to_owned();
 
+    if tool == "set_with_approval" {
+        let verdict = Verdict { id: id.clone(), decision: Decision::Approve };
+        bench.ledger("approve").edit(Edit::Decide(verdict)).await.unwrap();
+    }
+
     let (first, second) = tokio::join!(bench.run(&id), async {
         bench.gate.entered.notified().await;
         let report = bench.run(&id).await;
@@ -124,6 +129,16 @@ async fn an_idempotent_call_runs_again() {
 async fn an_approval_serves_one_try() {
     let (calls, records) = overlapping_tries("set_with_approval").await;
     assert_eq!((calls, records.contains("safe to repeat")), (1, true));
+}
+
+/// As when a deploy has made its tool ask since the call passed the gate.
+#[tokio::test]
+async fn a_call_that_now_needs_approval_does_not_run_without() {
+    let (bench, attempt) = Bench::new("set_with_approval").await;
+    bench.ledger("send").send(attempt).await.unwrap();
+    bench.run(bench.journal.conversation().await.unwrap().open_calls()[0].id()).await;
+    assert_eq!(bench.gate.calls.load(Ordering::SeqCst), 0);
+    assert!(bench.store.read().await.unwrap().concat().contains("rules have changed"));
 }
 
 #[tokio::test]
