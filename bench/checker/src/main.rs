@@ -23,7 +23,7 @@ fn main() -> Result<()> {
     for path in std::env::args().skip(1) {
         beside_serde(&path, std::fs::read_to_string(&path)?)?;
     }
-    println!("\n| Work | 1,000 | 10,000 | Ratio |\n|---|--:|--:|--:|");
+    println!("\n| Work | 100 | 1,000 | 10,000 | 100,000 |\n|---|--:|--:|--:|--:|");
     scaling("check, by turns", |n| request(1, n, 200, false), false)?;
     scaling("check, by tools", |n| request(n, 1, 200, false), false)?;
     scaling("fix, a fault in each turn", |n| request(1, n, 200, true), true)?;
@@ -54,8 +54,8 @@ fn scaling(name: &str, request: impl Fn(usize) -> Value, mend: bool) -> Result<(
             least(|| check(&json, &options))
         })
     };
-    let (small, large) = (time(1000)?, time(10_000)?);
-    println!("| {name} | {small:.1?} | {large:.1?} | {:.1} |", large.div_duration_f64(small));
+    let times = [100, 1000, 10_000, 100_000].map(|count| Ok(format!("{:.1?}", time(count)?)));
+    println!("| {name} | {} |", times.into_iter().collect::<Result<Vec<_>>>()?.join(" | "));
     Ok(())
 }
 

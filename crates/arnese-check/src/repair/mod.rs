@@ -82,6 +82,8 @@ pub fn fix(body: &Json, options: &Options, mode: Mode) -> Fixed {
             is_due.then(|| follow_up(body, &fixed.json, options))?
         });
         let Some((json, done)) = next else { break };
+        // Freed first, so that the new findings can take their memory.
+        fixed.left.clear();
         fixed.left = check(&json, options);
         fixed.json = json;
         fixed.done.extend(done);
