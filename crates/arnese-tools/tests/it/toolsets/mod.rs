@@ -1,6 +1,7 @@
-//! The browser and the computer. Tests in `chromium` and `xvfb` need those programs.
+//! The browser and the computer. Tests in `chromium`, `containment` and `xvfb` need those programs.
 
 mod chromium;
+mod containment;
 mod fake;
 mod model;
 mod runner;
