@@ -270,3 +270,54 @@ async fn a_journal_goes_on_from_each_of_its_lines() {
         }
     }
 }
+
+/// Answers a call from code, writes a few times, overflows, and finishes once it is trimmed.
+fn coding_until_full(request: &arnese_mock::Request) -> Step {
+    let code = json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "code_execution", "input": {"code": "x"}});
+    let outcome = json!({"type": "code_execution_result", "stdout": "", "stderr": "", "return_code": 0, "content": []});
+    let ran = json!({"type": "code_execution_tool_result", "tool_use_id": "srvtoolu_1", "content": outcome});
+    let caller = json!({"type": "code_execution_20260120", "tool_id": "srvtoolu_1"});
+    let write = |n: usize| Call::new("write", json!({"n": n})).id(format!("write_{n}"));
+    let too_long = arnese_mock::Fault::error(400, "prompt is too long: 9 tokens > 8 maximum");
+    match request.turn() {
+        _ if request.json().to_string().contains("Earlier turns") => done(),
+        0 => Step::new().block(code).call_with(write(0).caller(caller)).container("container_1"),
+        1 => Step::new().block(ran).call_with(write(1)),
+        n @ ..5 => Step::new().thinking("Hm.").call_with(write(n)),
+        _ => done().faults(u32::MAX, too_long),
+    }
+}
+
+#[tokio::test]
+async fn a_call_from_code_and_a_trim_go_on_from_each_line() {
+    let bench = Bench::new(arnese_mock::Script::from_fn(coding_until_full)).await;
+    let agent = |log: &Log| {
+        let log = log.clone();
+        let write = answering("write", move |call| log.add(call.id())).with(|it| {
+            it.effect(Effect::Write)
+                .set("allowed_callers", json!(["direct", "code_execution_20260120"]))
+        });
+        bench
+            .agent()
+            .server_tool(arnese::ServerTool::code_execution())
+            .tool(write)
+            .trim_when_full()
+            .build()
+            .unwrap()
+    };
+    let whole = MemoryStore::default();
+    agent(&Log::default()).run("Hi").journal(Journal::new(whole.clone())).await.unwrap();
+    let lines = whole.read().await.unwrap();
+    assert!(lines.concat().contains("the oldest turns were dropped"));
+
+    for kept in 4..=lines.len() {
+        let (store, log) = (MemoryStore::default(), Log::default());
+        store.append(0, lines[..kept].to_vec(), false).await.unwrap();
+        assert_eq!(agent(&log).resume(Journal::new(store)).await.unwrap().text(), "done");
+        let started =
+            |id: &String| lines[..kept].concat().contains(&format!(r#""started","id":"{id}""#));
+        let unstarted = (0..5).map(|n| format!("write_{n}")).filter(|id| !started(id));
+        assert_eq!(log.entries(), unstarted.collect::<Vec<_>>(), "after {kept} lines");
+    }
+    bench.accepted().iter().for_each(crate::judge::request);
+}
