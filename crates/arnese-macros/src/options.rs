@@ -32,8 +32,9 @@ impl Options {
             "idempotent" => self.effect(option, quote!(Idempotent))?,
             "write" => self.effect(option, quote!(Write))?,
             "irreversible" => self.effect(option, quote!(Irreversible))?,
-            "untrusted" | "outbound" => quote!(.#word(true)),
-            "strict" | "deferred" | "background" | "cached" => quote!(.#word()),
+            "untrusted" | "outbound" | "strict" | "deferred" | "background" | "cached" => {
+                quote!(.#word(true))
+            }
             "ask" => quote!(.approval(::arnese::Approval::Ask)),
             "example" => {
                 let example: Expr = option.value()?.parse()?;

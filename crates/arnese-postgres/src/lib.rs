@@ -99,11 +99,7 @@ impl Rows {
 }
 
 impl Store for Rows {
-    fn read(&self) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
-        self.read_from(0)
-    }
-
-    fn read_from(&self, position: u64) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
+    fn read(&self, position: u64) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
         Box::pin(async move {
             let position = i64::try_from(position).map_err(storage)?;
             let read = async |client: &Client| {

@@ -45,7 +45,7 @@ async fn main() {
     let journals = Journals::connect(&servers::setting("ARNESE_POSTGRES")).await.unwrap();
     let queue = servers::queue(&format!("bench-{:x}", fastrand::u64(..))).await;
     let journal_bytes = async |id: &str| {
-        let bytes = journals.store(id).read().await.unwrap().concat().len();
+        let bytes = journals.store(id).read(0).await.unwrap().concat().len();
         println!("  journal: {} bytes a turn", bytes / TURNS as usize);
     };
 

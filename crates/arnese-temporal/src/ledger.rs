@@ -1,13 +1,12 @@
 //! Each step's work on the journal, done once however often and wherever it is tried.
 
-use std::fmt::Display;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use arnese::journal::{Cursor, JournalError, Span};
-use arnese::machine::{Attempt, Ending, Input, Skip, Steps};
-use arnese::{Agent, Cause, Conversation, Decision, InvalidRequest, Output, StopReason};
+use arnese::machine::{Attempt, Ending, Input, Recovery, Skip, Steps};
+use arnese::{Agent, Cause, Conversation, Decision, InvalidRequest, NotWaiting, StopReason};
 use tokio::sync::Mutex;
 
 use crate::RunId;
@@ -39,10 +38,7 @@ impl Ledger {
             steps.adopt(cursor.conversation());
             match steps.request(cursor.conversation(), attempt) {
                 Ok(request) => Continue(request),
-                Err(large @ InvalidRequest::TooLarge(_)) => {
-                    Break(go_on(steps.overflowed(cursor.conversation()), &large))
-                }
-                Err(invalid) => Break(Report::Failed(invalid.to_string())),
+                Err(invalid) => Break(go_on(steps.failed(cursor.conversation(), invalid.into()))),
             }
         });
         let request = match prepared.await? {
@@ -63,7 +59,7 @@ impl Ledger {
                 }
                 Report::Input(input)
             }
-            Err(error) => go_on(steps.refused(cursor.conversation(), error), error),
+            Err(error) => go_on(steps.failed(cursor.conversation(), error.clone().into())),
         })
         .await
     }
@@ -89,7 +85,7 @@ impl Ledger {
         let output = work.await;
         let span = Some(Span::since(start));
         self.conclude(|steps, cursor| {
-            finish(steps, cursor.conversation(), id, output.clone(), span)
+            closed(steps.finished(cursor.conversation(), id, output.clone(), span))
         })
         .await
     }
@@ -114,7 +110,7 @@ impl Ledger {
         let key = self.key.clone();
         let report = self.conclude(|steps, cursor| apply(steps, cursor, &key, &edit)).await?;
         if matches!(edit, Edit::End { .. }) {
-            self.steps.announce_end(self.cursor.lock().await.conversation()).await;
+            self.steps.close(self.cursor.lock().await.conversation()).await;
         }
         Ok(report)
     }
@@ -165,12 +161,11 @@ pub(crate) fn unreadable(error: serde_json::Error) -> JournalError {
     JournalError::Storage(format!("a note is not in this release's form: {error}"))
 }
 
-/// The report on a request that failed with `error`.
-fn go_on(way_on: (Option<Input>, Option<&str>), error: &impl Display) -> Report {
-    match way_on {
-        (Some(input), _) => Report::Input(input),
-        (None, Some(notice)) => Report::Failed(format!("{error}; {notice}")),
-        (None, None) => Report::Failed(error.to_string()),
+fn go_on(recovery: Recovery) -> Report {
+    match (recovery.next, recovery.notice) {
+        (Ok(input), _) => Report::Input(input),
+        (Err(cause), Some(notice)) => Report::Failed(format!("{cause}; {notice}")),
+        (Err(cause), None) => Report::Failed(cause.to_string()),
     }
 }
 
@@ -235,19 +230,11 @@ fn decide(steps: &mut Steps, conversation: &mut Conversation, verdict: &Verdict)
 }
 
 fn give_up(steps: &mut Steps, conversation: &mut Conversation, id: &str, why: Skip) -> Report {
-    let output = steps.give_up(conversation, id, why);
-    finish(steps, conversation, id, output, None)
+    closed(steps.skip(conversation, id, why))
 }
 
-fn finish(
-    steps: &mut Steps,
-    conversation: &mut Conversation,
-    id: &str,
-    output: Output,
-    span: Option<Span>,
-) -> Report {
-    let finished = steps.finished(conversation, id, output, span);
-    finished.map_or_else(|error| Report::Foreign(error.to_string()), Report::Input)
+fn closed(call: Result<Input, NotWaiting>) -> Report {
+    call.map_or_else(|error| Report::Foreign(error.to_string()), Report::Input)
 }
 
 fn end(

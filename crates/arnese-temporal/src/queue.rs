@@ -149,7 +149,7 @@ impl Run {
     }
 
     /// Adds the user's words, which the model sees in the next request.
-    pub async fn steer(&self, prompt: impl Into<Prompt>) -> Result<(), Error> {
+    pub async fn say(&self, prompt: impl Into<Prompt>) -> Result<(), Error> {
         self.tell(Words::Say(prompt.into())).await
     }
 

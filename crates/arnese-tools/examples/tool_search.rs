@@ -18,7 +18,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let lamp = |n| {
         Definition::new(&format!("switch_lamp_{n}"), "Switch a lamp on.", json!({"type": "object"}))
     };
-    let definitions: Vec<_> = (0..1000).map(|n| lamp(n).deferred()).collect();
+    let definitions: Vec<_> = (0..1000).map(|n| lamp(n).deferred(true)).collect();
     let search = ToolSearch::new(definitions.clone());
     println!("best match: {}", search.find("lamp 742")[0]);
 

@@ -76,7 +76,7 @@ impl Command {
         let (stdin, stdout, stderr) =
             (tree.child.stdin.take(), tree.child.stdout.take(), tree.child.stderr.take());
         let (mut out, mut err) =
-            (Printed::new(call.output_limit()), Printed::new(call.output_limit()));
+            (Printed::new(call.max_result_bytes()), Printed::new(call.max_result_bytes()));
 
         let status = {
             let feed = async {
@@ -101,7 +101,7 @@ impl Command {
         }
         let ending = match status.code() {
             Some(code) => Output::error(format!("The program failed with exit status {code}.")),
-            None => Output::outcome_unknown(&format!("The program was ended by {status}.")),
+            None => Output::outcome_unknown(format!("The program was ended by {status}.")),
         };
         Ok(ending.and(err).and(out))
     }

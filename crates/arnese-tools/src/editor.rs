@@ -62,7 +62,7 @@ impl Editor {
             self.folder.allow_change(&place, call)?;
         }
         let most = self.definition.json().get("max_characters").and_then(Value::as_u64);
-        let view_bytes = call.output_limit().min(most.map_or(usize::MAX, |most| most as usize));
+        let view_bytes = call.max_result_bytes().min(most.map_or(usize::MAX, |most| most as usize));
         let output = self.folder.run(&command, &place, &Style { noun: "file", view_bytes });
         let path = self.folder.workspace.root.join(&place.path);
         Ok(output.untrusted(self.folder.workspace.shows_untrusted([&*path].into_iter())))

@@ -136,7 +136,7 @@ mod tests {
     #[test]
     fn identifiers_descriptions_and_arguments_are_searched() {
         let tool = |name, description, argument: &str| {
-            Definition::new(name, description, json!({"properties": {argument: {}}})).deferred()
+            Definition::new(name, description, json!({"properties": {argument: {}}})).deferred(true)
         };
         let search = ToolSearch::new([
             tool("listPullRequests", "List them for a repository.", "state"),

@@ -33,10 +33,10 @@ async fn main() -> anyhow::Result<()> {
         .effort("high")
         .clear_results_after(100_000)
         .compact_after(150_000);
-    let agent = Agent::builder(client, settings).tool(read_chapter).trim_when_full().build()?;
+    let agent = Agent::builder(client, settings).tool(read_chapter).trim_when_full(true).build()?;
     let mut events = agent.run("Who did it?").events();
     while let Some(event) = events.next().await {
-        if let Event::Notice { message } = event {
+        if let Event::Notice { message, .. } = event {
             println!("note: {message}");
         }
     }

@@ -14,7 +14,7 @@ async fn main() -> anyhow::Result<()> {
     let agent = Agent::builder(client, "claude-opus-5-5").server_tool(search).build()?;
     let mut events = agent.run("Which Rust is the latest?").events();
     while let Some(event) = events.next().await {
-        if let Event::Block { block } = event {
+        if let Event::Block { block, .. } = event {
             println!("from the API: {}", block["type"]);
         }
     }

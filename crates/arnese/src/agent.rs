@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::machine::Limits;
+use crate::machine::limits::Limits;
+use crate::output::OutputLimits;
 use crate::run::{Approver, Hooks};
 use crate::tool::{Contexts, wait};
 use crate::{
-    Call, Client, Conversation, Decision, Hook, IntoTool, InvalidRequest, OutputLimits, Prompt,
-    Run, Saved, ServerTool, Settings, Tools, Why,
+    Call, Client, Conversation, Decision, Hook, IntoTool, InvalidRequest, Prompt, Run, Saved,
+    ServerTool, Settings, Tools, Why,
 };
 
 /// A model, a system prompt and tools. Cloning is cheap, so a server builds one for all its runs.
@@ -33,6 +34,7 @@ pub(crate) struct Inner {
 pub enum BuildError {
     /// One tool's definition is at fault.
     #[error("the tool `{name}` can't be used: {reason}")]
+    #[non_exhaustive]
     Tool {
         /// The tool.
         name: String,
@@ -114,7 +116,7 @@ impl AgentBuilder {
 
     /// Adds a tool. The model sees tools in the order added.
     pub fn tool<Kind>(mut self, tool: impl IntoTool<Kind>) -> Self {
-        self.tools = self.tools.and_then(|tools| tools.with(tool));
+        self.tools = self.tools.and_then(|tools| tools.tool(tool));
         self
     }
 
@@ -182,15 +184,22 @@ impl AgentBuilder {
         self
     }
 
-    /// Sets how much of each result is kept.
-    pub fn output_limits(mut self, limits: OutputLimits) -> Self {
-        self.output_limits = limits;
+    /// Sets how much text one result keeps. The default is 100,000 bytes.
+    pub fn max_result_bytes(mut self, bytes: usize) -> Self {
+        self.output_limits.result_bytes = bytes;
         self
     }
 
-    /// Goes on from a full context window by [trimming](Conversation::trim), rather than ending.
-    pub fn trim_when_full(mut self) -> Self {
-        self.limits.trim_when_full = true;
+    /// Sets how much text the results of one reply's calls keep together. The default is 400,000
+    /// bytes, or one result's limit if that is more.
+    pub fn max_batch_bytes(mut self, bytes: usize) -> Self {
+        self.output_limits.batch_bytes = Some(bytes);
+        self
+    }
+
+    /// Sets whether a run [trims](Conversation::trim) a full context window, rather than ending.
+    pub fn trim_when_full(mut self, trim: bool) -> Self {
+        self.limits.trim_when_full = trim;
         self
     }
 
@@ -211,13 +220,14 @@ impl AgentBuilder {
         if tools.entries().any(|entry| entry.definition.background)
             && settings.has(|model| model.async_tools)
         {
-            tools = tools.with(wait::tool)?;
+            tools = tools.tool(wait::tool)?;
         }
         if limits.cost_usd.is_some() && settings.facts().is_none_or(|model| model.price.is_none()) {
             return Err(BuildError::NoPrice(settings.model().to_owned()));
         }
         settings.betas.extend(tools.entries().flat_map(|entry| entry.definition.betas.clone()));
-        let mut blank = Conversation::new(&system, &tools).with_output_limits(output_limits);
+        let mut blank = Conversation::new(&system, &tools);
+        blank.limits = output_limits;
         blank.check_head(&client, &settings)?;
         let tools = Arc::new(tools);
         Ok(Agent(Arc::new(Inner {

@@ -21,11 +21,14 @@
 //! An [`Agent`] makes [`Run`]s, and each run extends a [`Conversation`]. To write the loop
 //! yourself, use a [`Client`], a conversation and [`Tools`] directly.
 
+#![warn(missing_debug_implementations)]
+
 mod agent;
 pub mod client;
 mod conversation;
 pub mod journal;
 pub mod machine;
+mod opaque;
 mod output;
 mod raw;
 mod run;
@@ -57,16 +60,17 @@ pub use client::{Client, ClientError, Request, Update};
 pub use conversation::{Conversation, ImportError, InvalidRequest, NotWaiting, Prompt, Turn};
 pub use futures_util::future::BoxFuture;
 pub use journal::Journal;
-pub use machine::Limit;
+pub use machine::limits::Limit;
 pub use output::media::BadMedia;
-pub use output::{Capture, IntoOutput, Json, Output, OutputLimits};
+pub use output::{Capture, IntoOutput, Json, Output};
 pub use run::{
     Cause, Decision, Ended, Event, Events, Finished, Handle, Hook, Pending, Run, RunError, Saved,
 };
 pub use schemars;
 pub use settings::{Settings, Thinking, ToolChoice};
 pub use tool::{
-    Approval, Call, Definition, Effect, FnTool, IntoTool, Policy, ServerTool, Tool, Tools, Why,
+    Approval, Call, Definition, EarlierCall, Effect, FnTool, IntoTool, Policy, ServerTool, Tool,
+    Tools, Why,
 };
 
 #[doc(hidden)]

@@ -15,9 +15,9 @@ async fn main() -> Result<()> {
         bail!("usage: browser-client CHROMIUM URL ROUNDS");
     };
     let browser = Browser::new().program(chromium).allow_hosts(["127.0.0.1".parse()?]);
-    let tools = Tools::new().with(browser)?;
+    let tools = Tools::new().tool(browser)?;
     let call = async |member: &str, input: Value| {
-        let output = tools.call(Call::new(member, input).in_toolset("browser")).await;
+        let output = tools.call(Call::new(member, input).with_toolset("browser")).await;
         ensure!(!output.is_error(), "{member}: {output}");
         Ok(output.to_text())
     };

@@ -15,8 +15,8 @@ async fn main() -> Result<()> {
     let [workspace, operation, calls, line] = &arguments[..] else { bail!("wrong arguments") };
     let line: u64 = line.parse()?;
     let tools = match operation.as_str() {
-        "echo" => Tools::new().with(Bash::in_sandbox(workspace, Sandbox::Bubblewrap)?)?,
-        _ => Tools::new().with(Editor::new(workspace)?)?,
+        "echo" => Tools::new().tool(Bash::in_sandbox(workspace, Sandbox::Bubblewrap)?)?,
+        _ => Tools::new().tool(Editor::new(workspace)?)?,
     };
     for index in 0..calls.parse()? {
         let (old, new) = (format!("version {index};"), format!("version {};", index + 1u64));

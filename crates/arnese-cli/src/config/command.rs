@@ -51,9 +51,7 @@ impl CommandTable {
             definition =
                 given(definition, value.clone(), |definition, value| definition.set(key, value));
         }
-        if self.background {
-            definition = definition.background();
-        }
+        definition = definition.background(self.background);
         let empty = || format!("the tool `{}` has an empty `command`", self.name);
         let (program, arguments) = self.command.split_first().with_context(empty)?;
         let program = program_path(program, folder);

@@ -26,7 +26,7 @@ macro_rules! tool_table {
                 definition = given(definition, self.untrusted, Definition::untrusted);
                 definition = given(definition, self.outbound, Definition::outbound);
                 definition = given(definition, self.approval, Definition::approval);
-                if self.defer_loading == Some(true) { definition.deferred() } else { definition }
+                given(definition, self.defer_loading, Definition::deferred)
             }
         }
     };

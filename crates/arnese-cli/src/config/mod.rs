@@ -16,8 +16,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use arnese::client::ClientBuilder;
 use arnese::{
-    Agent, AgentBuilder, Client, IntoTool, OutputLimits, ServerTool, Settings, Thinking, Tool,
-    ToolChoice,
+    Agent, AgentBuilder, Client, IntoTool, ServerTool, Settings, Thinking, Tool, ToolChoice,
 };
 use arnese_tools::ToolSearch;
 use serde::Deserialize;
@@ -129,12 +128,9 @@ impl Config {
     }
 
     pub(crate) async fn agent(&self, client: Client, model: &str) -> anyhow::Result<Agent> {
-        let defaults = OutputLimits::default();
-        let result_bytes = self.max_result_bytes.unwrap_or(defaults.result_bytes);
-        let batch_bytes = self.max_batch_bytes.unwrap_or(defaults.batch_bytes.max(result_bytes));
         let mut agent = Agent::builder(client, self.settings(model)?)
             .system(&self.system)
-            .output_limits(OutputLimits { result_bytes, batch_bytes })
+            .trim_when_full(self.trim_when_full)
             .tools(self.client_tools().await?);
         agent = self.api_tools()?.into_iter().fold(agent, AgentBuilder::server_tool);
         agent = given(agent, self.max_turns, AgentBuilder::max_turns);
@@ -142,7 +138,9 @@ impl Config {
         agent = given(agent, self.max_total_tokens, AgentBuilder::max_total_tokens);
         agent = given(agent, self.max_repeats, AgentBuilder::max_repeats);
         agent = given(agent, self.max_overlap, AgentBuilder::max_overlap);
-        Ok(if self.trim_when_full { agent.trim_when_full() } else { agent }.build()?)
+        agent = given(agent, self.max_result_bytes, AgentBuilder::max_result_bytes);
+        agent = given(agent, self.max_batch_bytes, AgentBuilder::max_batch_bytes);
+        Ok(agent.build()?)
     }
 
     fn folder(&self) -> &Path {

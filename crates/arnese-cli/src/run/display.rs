@@ -37,13 +37,13 @@ impl Display {
             return writeln!(stdout(), "{}", terminal::json(event)?);
         }
         match event {
-            Event::Text { text } if self.streams => {
+            Event::Text { text, .. } if self.streams => {
                 (self.mid_line, self.has_streamed) = (!text.ends_with('\n'), true);
                 write!(stdout(), "{}", visible(text))?;
                 stdout().flush()?;
             }
-            Event::Text { text } => self.held.push_str(text),
-            Event::Discard { reason, retry_in_ms } => {
+            Event::Text { text, .. } => self.held.push_str(text),
+            Event::Discard { reason, retry_in_ms, .. } => {
                 self.held.clear();
                 let retry =
                     retry_in_ms.map(|ms| format!("; trying again in {:.1} s", ms as f64 / 1000.0));
@@ -64,10 +64,10 @@ impl Display {
             } => {}
             Event::Reply { .. } => self.release()?,
             Event::Call { name, input, .. } => self.call(name, input)?,
-            Event::Block { block } if block["input"].is_object() => {
+            Event::Block { block, .. } if block["input"].is_object() => {
                 self.call(block["name"].as_str().unwrap_or_default(), &block["input"])?;
             }
-            Event::Block { block } => self.server_outcome(block)?,
+            Event::Block { block, .. } => self.server_outcome(block)?,
             Event::CallResult { name, is_error, text, ms, .. } => {
                 let (style, mark) = if *is_error { (ERROR, '✗') } else { (DIM, '←') };
                 self.note(
@@ -76,7 +76,7 @@ impl Display {
                 )?;
             }
             Event::Ask(_) => self.release()?,
-            Event::Notice { message } => self.note(WARNING, &format!("note: {message}"))?,
+            Event::Notice { message, .. } => self.note(WARNING, &format!("note: {message}"))?,
             Event::Result { status, text, turns, usage, .. } => {
                 if status == "finished" && !text.is_empty() && !self.has_streamed {
                     let text = if self.streams { visible(text) } else { text.into() };

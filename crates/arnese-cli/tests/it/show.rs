@@ -186,7 +186,7 @@ async fn tells_of_server_tools_and_steering() {
     let run = rig.agent.run("Look it up.").journal(rig.create());
     let handle = run.handle();
     let run = run.approver(move |_, _| {
-        let _ = handle.steer("And hurry.");
+        let _ = handle.say("And hurry.");
         async { Decision::Approve }
     });
     run.await.unwrap();

@@ -22,8 +22,8 @@ async fn lines_are_added_only_at_the_end_and_come_back_unchanged() {
     }
     store.append(2, kept[2..].to_vec(), true).await.unwrap();
 
-    assert!(store.read().await.unwrap() == kept);
-    assert!(store.read_from(3).await.unwrap() == kept[3..]);
+    assert!(store.read(0).await.unwrap() == kept);
+    assert!(store.read(3).await.unwrap() == kept[3..]);
     assert_eq!(journals.journal(&new_name()).records().await.err(), Some(JournalError::Empty));
 }
 
@@ -36,7 +36,7 @@ async fn one_of_many_writers_wins_whole() {
 
     let winner = outcomes.iter().position(Result::is_ok).unwrap() + 1;
     assert_eq!(outcomes.iter().filter(|it| **it == Err(JournalError::Conflict)).count(), 7);
-    assert_eq!(store.read().await.unwrap(), vec![winner.to_string(); winner]);
+    assert_eq!(store.read(0).await.unwrap(), vec![winner.to_string(); winner]);
 }
 
 #[tokio::test]

@@ -138,7 +138,7 @@ async fn a_call_that_now_needs_approval_does_not_run_without() {
     bench.ledger("send").send(attempt).await.unwrap();
     bench.run(bench.journal.conversation().await.unwrap().open_calls()[0].id()).await;
     assert_eq!(bench.gate.calls.load(Ordering::SeqCst), 0);
-    assert!(bench.store.read().await.unwrap().concat().contains("rules have changed"));
+    assert!(bench.store.read(0).await.unwrap().concat().contains("rules have changed"));
 }
 
 #[tokio::test]
@@ -154,8 +154,8 @@ async fn a_recorded_reply_is_not_asked_for_again() {
 struct Flaky(MemoryStore);
 
 impl Store for Flaky {
-    fn read(&self) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
-        self.0.read()
+    fn read(&self, position: u64) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
+        self.0.read(position)
     }
 
     fn append(

@@ -22,7 +22,7 @@ async fn words_during_the_last_reply_get_their_answer() {
     let (_worker, run) = (rig.worker(), rig.start("Go.").await);
     until(async || rig.mock.requests().pop()).await;
 
-    run.steer("In Italian.").await.unwrap();
+    run.say("In Italian.").await.unwrap();
     assert_eq!(run.result().await.unwrap().text, "Fatto.");
 }
 

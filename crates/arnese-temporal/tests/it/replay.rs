@@ -49,7 +49,7 @@ async fn a_new_history_replays_and_holds_no_content() {
     let rig = Rig::new(script).await;
     let (_worker, run) = (rig.worker(), rig.start("A secret prompt.").await);
     let first = waiting(&run).await;
-    run.steer("Secret words.").await.unwrap();
+    run.say("Secret words.").await.unwrap();
     run.decide(&first.id, Decision::Deny { reason: None }).await.unwrap();
     run.decide(&waiting(&run).await.id, Decision::Approve).await.unwrap();
     assert_eq!(run.result().await.unwrap().text, "A secret answer.");

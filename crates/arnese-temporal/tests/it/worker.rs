@@ -4,7 +4,7 @@ use std::fs::OpenOptions;
 use std::io::Write;
 use std::time::Duration;
 
-use arnese::{Agent, Client, OutputLimits, tool};
+use arnese::{Agent, Client, tool};
 use arnese_temporal::RunId;
 
 use crate::servers::{queue, setting};
@@ -43,7 +43,6 @@ async fn process() {
     let client = Client::builder().api_key("dummy-key").base_url(&setting("MOCK")).build().unwrap();
     // The mock knows no context window for this model, so it takes a result of any size.
     let agent = Agent::builder(client, "claude-test").tool(read).tool(book).tool(refund);
-    let limits = OutputLimits { result_bytes: 6_000_000, batch_bytes: 6_000_000 };
-    let agent = agent.max_turns(1000).output_limits(limits).build().unwrap();
+    let agent = agent.max_turns(1000).max_result_bytes(6_000_000).build().unwrap();
     queue(&setting("QUEUE")).await.work(&agent).await.unwrap();
 }

@@ -13,7 +13,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use arnese::{Approval, BoxFuture, Call, Capture, Definition, IntoOutput, Output, Policy, Tool};
+use arnese::{
+    Approval, BoxFuture, Call, Capture, Definition, EarlierCall, IntoOutput, Output, Policy, Tool,
+};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Mutex;
@@ -139,7 +141,7 @@ impl Bash {
     }
 
     async fn run(&self, call: &Call) -> Result<Output, Output> {
-        let limit = call.time_limit();
+        let limit = call.timeout();
         let deadline = sleep(limit - HEAD_START.min(limit / 10)).deadline();
         let Input { command, restart } = call.input()?;
         let (command, restart) = (command.unwrap_or_default(), restart == Some(true));
@@ -147,7 +149,7 @@ impl Bash {
             return Err(Output::error("Give a `command`, or set `restart` to true."));
         }
         if command.contains('\0') {
-            return Err(Output::error("Not run: a command can't hold a NUL character."));
+            return Err(Output::not_run("a command can't hold a NUL character."));
         }
 
         let mut slot = self.session.lock().await;
@@ -159,8 +161,8 @@ impl Bash {
             old.end().await;
         }
         if is_misled {
-            return Err(Output::error(format!(
-                "Not run: the shell has been replaced, so {FRESH}. Send the command again, \
+            return Err(Output::not_run(format!(
+                "the shell has been replaced, so {FRESH}. Send the command again, \
                  with any `cd` that it needs."
             )));
         }
@@ -172,11 +174,11 @@ impl Bash {
         let session = match slot.take() {
             Some(session) => slot.insert(session),
             None => slot.insert(self.setup.start(call).await.map_err(|error| {
-                Output::error(format!("Not run: the shell can't be started: {error}"))
+                Output::not_run(format!("the shell can't be started: {error}"))
             })?),
         };
 
-        let mut printed = Capture::new(call.output_limit());
+        let mut printed = Capture::new(call.max_result_bytes());
         let ending = timeout_at(deadline, session.shell.run(&command, &mut printed)).await;
         session.pins.undo_redirections();
         if !printed.is_empty() {
@@ -186,11 +188,11 @@ impl Bash {
             Ok(Ok(Ending::Command(status))) => return Ok(output.and(failure(status))),
             Ok(Ok(Ending::Shell(status))) => (failure(status), "The shell has exited"),
             Ok(Err(error)) => (
-                Output::outcome_unknown(&format!("The shell failed: {error}.")),
+                Output::outcome_unknown(format!("The shell failed: {error}.")),
                 "The shell has been ended",
             ),
             Err(_) => (
-                Output::outcome_unknown(&format!("The command timed out after {limit:?}.")),
+                Output::outcome_unknown(format!("The command timed out after {limit:?}.")),
                 "The shell and all that it started have been ended",
             ),
         };
@@ -227,11 +229,11 @@ impl Setup {
 }
 
 /// Whether the shell of an earlier run may have been in another folder when that run ended.
-fn had_left_the_top(earlier: &[(String, String)]) -> bool {
-    let last_start = earlier.iter().rposition(|(_, result)| result.contains(FRESH)).unwrap_or(0);
-    let ran = earlier[last_start..].iter().filter(|(_, result)| !result.starts_with("Not run"));
+fn had_left_the_top(earlier: &[EarlierCall]) -> bool {
+    let last_start = earlier.iter().rposition(|call| call.result.contains(FRESH)).unwrap_or(0);
+    let ran = earlier[last_start..].iter().filter(|call| call.ran);
     let mut commands =
-        ran.filter_map(|(input, _)| serde_json::from_str::<Input>(input).ok()?.command);
+        ran.filter_map(|call| serde_json::from_str::<Input>(&call.input_json).ok()?.command);
     commands.any(|command| {
         command.split(|c: char| !c.is_alphanumeric()).any(|word| matches!(word, "cd" | "pushd"))
     })

@@ -63,7 +63,7 @@ impl Adapted {
             false => definition.untrusted(true).outbound(true).approval(Approval::Ask),
         };
         // Tried alone, so that it can't stop an agent with all the others from being built.
-        match Tools::new().with(FnTool::new(definition.clone(), |_| async { Output::empty() })) {
+        match Tools::new().tool(FnTool::new(definition.clone(), |_| async { Output::empty() })) {
             Ok(_) => Ok(Self { name: own_name(tool).to_owned(), definition, keys }),
             Err(BuildError::Tool { reason, .. }) => Err(reason),
             Err(other) => Err(other.to_string()),

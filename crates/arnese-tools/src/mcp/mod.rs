@@ -74,7 +74,7 @@ impl Mcp {
         let tool = tool.ok_or_else(|| Output::error("This server has no such tool."))?;
         let arguments = tool.arguments(call.input()?);
         let session = self.live_session().await;
-        let session = session.map_err(|error| Output::error(format!("Not run: {error}")))?;
+        let session = session.map_err(|error| Output::not_run(error))?;
         session.call(&self.server, &tool.name, arguments).await.map(content::output)
     }
 }

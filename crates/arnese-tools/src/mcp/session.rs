@@ -90,10 +90,10 @@ impl Session {
         Err(if matches!(error, ServiceError::McpError(_)) {
             Output::error(server.failure(reason).reason)
         } else if error::was_never_sent(&error) {
-            Output::error(format!("Not run: {}", server.failure(reason)))
+            Output::not_run(server.failure(reason))
         } else {
             let failure = server.failure(explain(reason, self.program.as_ref()).await);
-            Output::outcome_unknown(&format!("During the call, {failure}."))
+            Output::outcome_unknown(format!("During the call, {failure}."))
         })
     }
 

@@ -79,7 +79,8 @@ impl Memory {
         let mut marks = Marks::lock(&self.folder)?;
         let place = self.locate(command.path())?;
         let was_marked = marks.touch(&place.path);
-        let style = Style { noun: "memory file", view_bytes: VIEW_BYTES.min(call.output_limit()) };
+        let style =
+            Style { noun: "memory file", view_bytes: VIEW_BYTES.min(call.max_result_bytes()) };
         let run = || self.folder.run(command, &place, &style);
         if command.is_view() {
             return Ok(run().untrusted(was_marked));

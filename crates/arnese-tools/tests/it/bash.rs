@@ -158,7 +158,7 @@ async fn output_is_bounded(sandbox: Sandbox) {
 async fn a_timeout_ends_the_whole_tree(sandbox: Sandbox) {
     let (scratch, bash) = shell(sandbox);
     let bash = bash.with(|definition| definition.timeout(Duration::from_secs(3)));
-    let tools = Tools::new().with(bash).unwrap();
+    let tools = Tools::new().tool(bash).unwrap();
     succeeded(tools.call(command(HIDE).approved()).await);
     assert!(!is_all_gone(&scratch));
     let endless = command("trap '' TERM; echo so far; sleep 300").approved();

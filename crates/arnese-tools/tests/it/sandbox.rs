@@ -80,7 +80,7 @@ async fn it_has_no_network(sandbox: Sandbox) {
 
 async fn the_network_can_be_allowed(sandbox: Sandbox) {
     let (scratch, bash) = shell(sandbox);
-    let tools = Tools::new().with(bash.allow_network()).unwrap();
+    let tools = Tools::new().tool(bash.allow_network()).unwrap();
     let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
     let _unix = UnixListener::bind(scratch.work.with_file_name("socket")).unwrap();
     let send = format!("echo >/dev/tcp/127.0.0.1/{}", tcp.local_addr().unwrap().port());
@@ -238,7 +238,7 @@ fn sandboxed_by_landlock_it_asks_once_there_is_something_to_protect() {
 async fn without_a_sandbox_every_command_asks() {
     let (scratch, bash) = shell(Sandbox::None);
     assert!(policy(&bash).outbound && policy(&bash).untrusted);
-    let tools = Tools::new().with(bash).unwrap();
+    let tools = Tools::new().tool(bash).unwrap();
     assert_fails(tools.call(command("touch ran")).await, "needs approval");
     assert!(!scratch.work.join("ran").exists());
 }

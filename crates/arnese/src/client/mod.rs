@@ -55,6 +55,7 @@ pub enum Update<'a> {
     /// An event arrived.
     Progress(Progress<'a>),
     /// The attempt failed and another follows. Discard all that it showed.
+    #[non_exhaustive]
     Retrying {
         /// What went wrong.
         error: &'a ClientError,

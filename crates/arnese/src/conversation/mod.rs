@@ -17,7 +17,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use arnese_check::Ledger;
-use arnese_wire::{Block, BlockKind, Json, Message, Role, Usage, json};
+use arnese_wire::{Block, BlockKind, Json, Message, Node, Role, Usage, json};
 
 pub use change::{Change, Span};
 pub use prepare::InvalidRequest;
@@ -29,8 +29,8 @@ pub use rewrite::ImportError;
 pub(crate) use state::OpenCall;
 pub use state::Snapshot;
 
-use crate::output::Budget;
-use crate::{Call, Output, OutputLimits, Tools, raw};
+use crate::output::{Budget, OutputLimits, says_not_run};
+use crate::{Call, EarlierCall, Output, Tools, raw};
 
 /// A system prompt, tools and messages, with whatever waits to join them.
 ///
@@ -39,7 +39,7 @@ use crate::{Call, Output, OutputLimits, Tools, raw};
 #[derive(Clone, Default)]
 pub struct Conversation {
     state: Snapshot,
-    limits: OutputLimits,
+    pub(crate) limits: OutputLimits,
     // These follow from `state`.
     ledger: Ledger,
     result_media: usize,
@@ -71,10 +71,18 @@ impl Conversation {
         Self { state, ..Self::default() }
     }
 
-    /// Sets how much of each later result is kept.
+    /// As [`AgentBuilder::max_result_bytes`](crate::AgentBuilder::max_result_bytes), for your own loop.
     #[must_use]
-    pub fn with_output_limits(self, limits: OutputLimits) -> Self {
-        Self { limits, ..self }
+    pub fn with_max_result_bytes(mut self, bytes: usize) -> Self {
+        self.limits.result_bytes = bytes;
+        self
+    }
+
+    /// As [`AgentBuilder::max_batch_bytes`](crate::AgentBuilder::max_batch_bytes), for your own loop.
+    #[must_use]
+    pub fn with_max_batch_bytes(mut self, bytes: usize) -> Self {
+        self.limits.batch_bytes = Some(bytes);
+        self
     }
 
     /// The calls that wait for a result, in the model's order.
@@ -84,8 +92,8 @@ impl Conversation {
     }
 
     /// Gives a call its result.
-    pub fn answer(&mut self, id: &str, output: Output) -> Result<(), NotWaiting> {
-        self.answer_at(id, output, None).map(drop)
+    pub fn add_result(&mut self, id: &str, output: Output) -> Result<(), NotWaiting> {
+        self.add_result_at(id, output, None).map(drop)
     }
 
     /// The messages that have been sent or received.
@@ -166,19 +174,29 @@ impl Conversation {
         self.state.unknown_outcomes.iter().map(|call| Call::of(Block(call.root())))
     }
 
-    /// The input and result text of each call that the named tool has answered, oldest first.
-    pub(crate) fn history_of(&self, name: &str) -> Vec<(String, String)> {
+    /// The answered calls to the tool or toolset that `call` goes to, oldest first.
+    pub(crate) fn earlier_calls(&self, call: &Call) -> Vec<EarlierCall> {
+        let is_its_call = |block: Block<'_>| {
+            block.kind() == BlockKind::Call
+                && block.toolset_name().as_deref() == call.toolset()
+                && (call.toolset().is_some() || block.name().as_deref() == Some(call.name()))
+        };
         let held =
             self.state.calls.iter().filter_map(|call| Some(Block(call.result.as_ref()?.root())));
-        let (mut inputs, mut history) = (HashMap::new(), Vec::new());
+        let (mut unanswered, mut earlier) = (HashMap::new(), Vec::new());
         for block in self.messages().flat_map(Message::blocks).chain(held) {
-            if block.name().as_deref() == Some(name) {
-                inputs.insert(block.call_id(), block.input());
-            } else if let Some(Some(input)) = inputs.remove(&block.call_id()) {
-                history.push((input.raw().to_owned(), Message(block.0).text()));
+            if is_its_call(block) {
+                unanswered.insert(block.call_id(), block);
+            } else if let Some(made) = unanswered.remove(&block.call_id()) {
+                earlier.push(EarlierCall {
+                    name: made.name().unwrap_or_default().into_owned(),
+                    input_json: made.input().map_or("{}", Node::raw).to_owned(),
+                    result: Message(block.0).text(),
+                    ran: !says_not_run(block),
+                });
             }
         }
-        history
+        earlier
     }
 
     pub(crate) fn pending_calls(&self) -> &[OpenCall] {
@@ -195,12 +213,12 @@ impl Conversation {
         call.after_untrusted = self.state.untrusted;
         call.repeats_unknown =
             self.state.unknown_outcomes.iter().any(|doubted| state::same_call(doubted, block));
-        call.output_limit = self.limits.result_bytes;
+        call.max_result_bytes = self.limits.result_bytes;
         call
     }
 
     /// Records a result, and gives its block.
-    pub(crate) fn answer_at(
+    pub(crate) fn add_result_at(
         &mut self,
         id: &str,
         mut output: Output,

@@ -29,6 +29,7 @@ pub enum Queued {
 
 /// A call that the model did not make, with the user text that leads to it and its result.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Exchange {
     /// The user's text block.
     pub lead: Json,

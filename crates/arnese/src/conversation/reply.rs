@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use arnese_wire::json::{self, Kind, Object};
-use arnese_wire::{Block, BlockKind, Message, Models, Reply, Role, StopReason};
+use arnese_wire::{Block, BlockKind, Message, Models, Reply, Role, StopReason, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Conversation, Span};
@@ -37,15 +37,10 @@ pub enum Turn {
 impl Conversation {
     /// Adds a reply, less what the API would refuse back, and tells what to do next.
     pub fn add_reply(&mut self, reply: &Reply) -> Turn {
-        self.add_reply_at(reply, Models::builtin(), None)
+        self.add_reply_at(reply, reply.usage(Models::builtin()), None)
     }
 
-    pub(crate) fn add_reply_at(
-        &mut self,
-        reply: &Reply,
-        models: &Models,
-        span: Option<Span>,
-    ) -> Turn {
+    pub(crate) fn add_reply_at(&mut self, reply: &Reply, usage: Usage, span: Option<Span>) -> Turn {
         let stop_reason = reply.stop_reason();
         let resumption =
             reply.json().root().get("stop_details").and_then(|details| details.get("resumption"));
@@ -94,7 +89,7 @@ impl Conversation {
             results,
             turn,
             stop_reason,
-            usage: reply.usage(models),
+            usage,
             container: reply.container_id().map(Cow::into_owned),
             resumption_token: token.filter(|_| turn == Turn::Paused).map(Cow::into_owned),
             untrusted: blocks.iter().any(|block| is_third_party(*block)),
@@ -185,8 +180,8 @@ fn is_third_party(block: Block<'_>) -> bool {
 }
 
 fn not_run(stop_reason: &StopReason) -> Output {
-    Output::error(format!(
-        "Not run: your reply was cut short ({stop_reason}), so this call may be incomplete. \
+    Output::not_run(format!(
+        "your reply was cut short ({stop_reason}), so this call may be incomplete. \
          Make it again, and split a large input over several calls."
     ))
 }

@@ -34,9 +34,9 @@ impl Cursor {
             (self.conversation, self.notes) = (self.blank.clone(), HashMap::new());
             self.journal.begin(&mut self.conversation)
         });
-        let lines = self.journal.0.read_from(writer.position).await?;
+        let lines = self.journal.store.read(writer.position).await?;
         if !lines.is_empty() {
-            for record in line::decode_from(writer.position, &lines)? {
+            for record in line::decode(writer.position, &lines)? {
                 match record.change {
                     Change::Note { key, text } => drop(self.notes.insert(key, text)),
                     change => self.conversation.apply(change),

@@ -80,11 +80,15 @@ impl Store for FileStore {
         Some(&self.path)
     }
 
-    fn read(&self) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
-        Box::pin(self.on_thread(|open| {
+    fn read(&self, position: u64) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
+        Box::pin(self.on_thread(move |open| {
+            // The file is locked, so nobody else has added to it.
+            if open.end.is_some_and(|end| end.lines == position) {
+                return Ok(Vec::new());
+            }
             let (lines, end) = read_lines(&open.file)?;
             open.end = Some(end);
-            Ok(lines)
+            Ok(lines.into_iter().skip(position as usize).collect())
         }))
     }
 

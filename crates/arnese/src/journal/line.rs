@@ -44,26 +44,22 @@ pub(super) fn is_whole(position: u64, line: &str) -> bool {
     end.is_some_and(|(fields, end)| end == closing(position, fields))
 }
 
-pub(super) fn decode_all(lines: &[String]) -> Result<Vec<Record>, JournalError> {
+/// The records in `lines`, which are a journal's from `position` on.
+pub(super) fn decode(position: u64, lines: &[String]) -> Result<Vec<Record>, JournalError> {
+    if position > 0 {
+        return (position..).zip(lines).map(|(position, line)| record(position, line)).collect();
+    }
     let (header, records) = lines.split_first().ok_or(JournalError::Empty)?;
     let header: serde_json::Value = serde_json::from_str(header).unwrap_or_default();
     match header["arnese_journal"].as_u64() {
         Some(FORMAT) if records.is_empty() => Err(JournalError::Empty),
-        Some(FORMAT) => (1..).zip(records).map(|(position, line)| decode(position, line)).collect(),
+        Some(FORMAT) => decode(1, records),
         Some(newer) if newer > FORMAT => Err(JournalError::NewerFormat(newer)),
         _ => Err(JournalError::NotAJournal),
     }
 }
 
-/// The records in `lines`, which are a journal's from `position` on.
-pub(super) fn decode_from(position: u64, lines: &[String]) -> Result<Vec<Record>, JournalError> {
-    if position == 0 {
-        return decode_all(lines);
-    }
-    (position..).zip(lines).map(|(position, line)| decode(position, line)).collect()
-}
-
-fn decode(position: u64, line: &str) -> Result<Record, JournalError> {
+fn record(position: u64, line: &str) -> Result<Record, JournalError> {
     let damaged = |reason: String| JournalError::Damaged { line: position + 1, reason };
     if !is_whole(position, line) {
         return Err(damaged("it was changed, or a line before it is missing".to_owned()));

@@ -8,6 +8,8 @@ mod store;
 use std::path::Path;
 use std::sync::Arc;
 
+use tokio::sync::Mutex;
+
 pub use cursor::Cursor;
 pub use line::Record;
 pub use store::{JournalError, MemoryStore, Store};
@@ -21,7 +23,17 @@ pub use crate::conversation::{Change, Exchange, Queued, Snapshot, Span};
 /// journal to [`Run::journal`](crate::Run::journal), and an old one to
 /// [`Agent::resume`](crate::Agent::resume).
 #[derive(Clone)]
-pub struct Journal(Arc<dyn Store>);
+pub struct Journal {
+    store: Arc<dyn Store>,
+    /// What [`conversation`](Self::conversation) last gave, so that resuming reads only the rest.
+    folded: Arc<Mutex<Option<Folded>>>,
+}
+
+#[derive(Default)]
+struct Folded {
+    conversation: Conversation,
+    lines: u64,
+}
 
 impl Journal {
     /// A new file that only its owner can read. An existing file is never overwritten.
@@ -36,29 +48,27 @@ impl Journal {
 
     /// The records of a file, which a run may be writing to.
     pub fn read(path: impl AsRef<Path>) -> Result<Vec<Record>, JournalError> {
-        line::decode_all(&file::read_unlocked(path.as_ref())?)
+        line::decode(0, &file::read_unlocked(path.as_ref())?)
     }
 
     /// A journal in any store.
     pub fn new(store: impl Store) -> Self {
-        Self(Arc::new(store))
+        Self { store: Arc::new(store), folded: Arc::default() }
     }
 
     /// Every record so far.
     pub async fn records(&self) -> Result<Vec<Record>, JournalError> {
-        line::decode_all(&self.0.read().await?)
+        line::decode(0, &self.store.read(0).await?)
     }
 
     /// The conversation as the journal leaves it.
     pub async fn conversation(&self) -> Result<Conversation, JournalError> {
-        let mut conversation = Conversation::default();
-        self.resume(&mut conversation).await?;
-        conversation.keep_changes(false);
-        Ok(conversation)
+        let folded = self.fold().await?;
+        Ok(self.folded.lock().await.insert(folded).conversation.clone())
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
-        self.0.path()
+        self.store.path()
     }
 
     /// Folds the records into `conversation`, whose later changes the writer adds.
@@ -66,17 +76,26 @@ impl Journal {
         &self,
         conversation: &mut Conversation,
     ) -> Result<Writer, JournalError> {
-        let records = self.records().await?;
-        let position = records.len() as u64 + 1;
-        records.into_iter().for_each(|record| conversation.apply(record.change));
+        let folded = self.fold().await?;
+        *conversation = folded.conversation;
         conversation.keep_changes(true);
-        Ok(Writer { store: self.0.clone(), position, opening: None })
+        Ok(Writer { store: self.store.clone(), position: folded.lines, opening: None })
+    }
+
+    async fn fold(&self) -> Result<Folded, JournalError> {
+        let mut folded = self.folded.lock().await.take().unwrap_or_default();
+        let lines = self.store.read(folded.lines).await?;
+        for record in line::decode(folded.lines, &lines)? {
+            folded.conversation.apply(record.change);
+        }
+        folded.lines += lines.len() as u64;
+        Ok(folded)
     }
 
     pub(crate) fn begin(&self, conversation: &mut Conversation) -> Writer {
         conversation.keep_changes(true);
         Writer {
-            store: self.0.clone(),
+            store: self.store.clone(),
             position: 0,
             opening: Some(conversation.snapshot("it began")),
         }

@@ -12,15 +12,8 @@ pub trait Store: Send + Sync + 'static {
         None
     }
 
-    /// Every line, exactly as it was appended.
-    fn read(&self) -> BoxFuture<'_, Result<Vec<String>, JournalError>>;
-
-    /// Every line but the first `position`. A store that can skip them unread should.
-    fn read_from(&self, position: u64) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
-        Box::pin(
-            async move { Ok(self.read().await?.into_iter().skip(position as usize).collect()) },
-        )
-    }
+    /// Every line but the first `position`, exactly as it was appended.
+    fn read(&self, position: u64) -> BoxFuture<'_, Result<Vec<String>, JournalError>>;
 
     /// Adds `lines` if the store holds exactly `position` lines, and otherwise fails with
     /// [`JournalError::Conflict`]. If `durable`, they must outlast a power cut once this returns.
@@ -58,6 +51,7 @@ pub enum JournalError {
     NewerFormat(u64),
     /// A line was changed, moved or lost.
     #[error("the journal is damaged at line {line}: {reason}")]
+    #[non_exhaustive]
     Damaged {
         /// Counted from 1.
         line: u64,
@@ -74,8 +68,10 @@ pub enum JournalError {
 pub struct MemoryStore(Arc<Mutex<Vec<String>>>);
 
 impl Store for MemoryStore {
-    fn read(&self) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
-        Box::pin(async { Ok(self.0.lock().await.clone()) })
+    fn read(&self, position: u64) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
+        Box::pin(async move {
+            Ok(self.0.lock().await.iter().skip(position as usize).cloned().collect())
+        })
     }
 
     fn append(

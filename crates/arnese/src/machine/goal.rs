@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Attempt, Shortfall};
+use crate::output::says_not_run;
 use crate::tool::Validator;
 use crate::{Conversation, Settings, schema};
 
@@ -128,8 +129,9 @@ fn has_run(name: &str, conversation: &Conversation) -> bool {
     let held =
         pending.clone().filter_map(|call| call.result.as_ref().map(|result| Block(result.root())));
     let ran = |result: Block<'_>| {
-        let was_skipped = result.is_error() && Message(result.0).text().starts_with("Not run");
-        result.kind() == BlockKind::Result && ids.contains(&result.call_id()) && !was_skipped
+        result.kind() == BlockKind::Result
+            && ids.contains(&result.call_id())
+            && !says_not_run(result)
     };
     blocks.chain(held).any(ran)
         || pending.into_iter().any(|call| call.started && is_its_call(&Block(call.block.root())))

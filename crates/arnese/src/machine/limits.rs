@@ -10,13 +10,13 @@ const REMEMBERED: usize = 64;
 
 /// The bounds of one run. Each is checked before a request, so no result is left unrecorded.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
-    pub(crate) turns: u32,
-    pub(crate) tokens: Option<u64>,
-    pub(crate) cost_usd: Option<f64>,
-    pub(crate) repeats: u32,
-    pub(crate) overlap: usize,
-    pub(crate) trim_when_full: bool,
+pub(crate) struct Limits {
+    pub turns: u32,
+    pub tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub repeats: u32,
+    pub overlap: usize,
+    pub trim_when_full: bool,
 }
 
 impl Default for Limits {

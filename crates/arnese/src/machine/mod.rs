@@ -12,9 +12,8 @@
 //! ```
 
 mod batch;
-mod durable;
 mod goal;
-mod limits;
+pub(crate) mod limits;
 mod protocol;
 mod steps;
 
@@ -25,10 +24,11 @@ use serde::{Deserialize, Serialize};
 
 use batch::Batch;
 pub(crate) use goal::Goal;
-use limits::Repeats;
-pub use limits::{Limit, Limits};
+use limits::{Limit, Limits, Repeats};
 pub use protocol::*;
-pub use steps::Steps;
+pub use steps::{Recovery, Steps};
+
+use crate::Turn;
 
 /// How often in a row a cut, unfit or overlong turn is tried again.
 const MAX_RECOVERIES: u32 = 2;

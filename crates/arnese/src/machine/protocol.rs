@@ -3,9 +3,8 @@
 use arnese_wire::{StopReason, Usage};
 use serde::{Deserialize, Serialize};
 
-use super::{Limit, Limits};
-pub use crate::conversation::Turn;
-use crate::{Policy, Why};
+use super::Limits;
+use crate::{Limit, Policy, Turn, Why};
 
 /// Where a run begins. [`Steps::begin`](super::Steps::begin) gives it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,8 +19,8 @@ pub struct Start {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Input {
-    /// A call is whole, though its reply still streams; `None` if it can't be judged yet. A driver
-    /// need not report these.
+    /// A call is whole, though its reply still streams; `None` if it can't be judged yet. Only the
+    /// tokio driver reports these.
     CallStreamed(Option<CallFacts>),
     /// The request is being tried again.
     Restarted {
@@ -147,6 +146,7 @@ pub struct ResultFacts {
 
 /// How a request for approval was answered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Answered {
     /// The call may run.
     Approved,
@@ -158,6 +158,7 @@ pub enum Answered {
 
 /// How soon a cancelled run ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Urgency {
     /// Every call is interrupted.
     Now,

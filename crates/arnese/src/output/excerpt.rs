@@ -67,7 +67,7 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// Keeps at most `limit` bytes; see [`Call::output_limit`](crate::Call::output_limit).
+    /// Keeps at most `limit` bytes; see [`Call::max_result_bytes`](crate::Call::max_result_bytes).
     pub fn new(limit: usize) -> Self {
         Self { half: limit / 2, head: Vec::new(), omitted: 0, tail: VecDeque::new() }
     }

@@ -5,17 +5,23 @@ mod excerpt;
 pub(crate) mod media;
 mod render;
 
+use std::fmt::{self, Display};
+
+use arnese_wire::{Block, Message};
 use serde_json::Value;
 
 pub use convert::{IntoOutput, Json};
 pub use excerpt::Capture;
 use excerpt::Excerpt;
-pub(crate) use render::Budget;
-pub use render::OutputLimits;
+pub(crate) use render::{Budget, OutputLimits};
+
+/// How the result of a call that did nothing begins. A stored history has no other sign of it.
+const NOT_RUN: &str = "Not run: ";
 
 /// A tool's answer: text, media or nothing, as a success or an error.
 ///
-/// Whatever it holds becomes a valid `tool_result`, within the [`OutputLimits`].
+/// Whatever it holds becomes a valid `tool_result`. Text over
+/// [the limit](crate::AgentBuilder::max_result_bytes) keeps its head and tail, and says what was cut.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Output {
@@ -59,9 +65,15 @@ impl Output {
         Self::text(text).failed()
     }
 
+    /// A failure before the call did anything. It does not count as a [required](crate::Run::require)
+    /// call.
+    pub fn not_run(reason: impl Display) -> Self {
+        Self::error(format!("{NOT_RUN}{reason}"))
+    }
+
     /// A failure after which the call may or may not have taken effect. Repeating the call will
     /// need approval.
-    pub fn outcome_unknown(what_happened: &str) -> Self {
+    pub fn outcome_unknown(what_happened: impl Display) -> Self {
         let text = format!(
             "{what_happened} Its outcome is unknown: it may have taken effect. \
              Check before you repeat it."
@@ -154,15 +166,15 @@ impl Output {
     }
 
     pub(crate) fn cancelled() -> Self {
-        Self::error("Not run: the run was cancelled before this call started.")
+        Self::not_run("the run was cancelled before this call started.")
     }
 
     pub(crate) fn denied() -> Self {
-        Self::error("Not run: the user did not approve this call. Do not try it again unasked.")
+        Self::not_run("the user did not approve this call. Do not try it again unasked.")
     }
 
     pub(crate) fn forbidden() -> Self {
-        Self::error("Not run: this tool may not be used here. Go on without it.")
+        Self::not_run("this tool may not be used here. Go on without it.")
     }
 
     fn of(part: Part) -> Self {
@@ -175,6 +187,11 @@ impl Output {
             Err(bad) => Self::error(format!("The image or PDF can't be shown: {bad}.")),
         }
     }
+}
+
+/// Whether a `tool_result` came from [`Output::not_run`].
+pub(crate) fn says_not_run(result: Block<'_>) -> bool {
+    result.is_error() && Message(result.0).text().starts_with(NOT_RUN)
 }
 
 impl Part {
@@ -197,8 +214,8 @@ impl FromIterator<Output> for Output {
 }
 
 /// So that `?` carries an error result, such as that of `Call::input`, out of a tool.
-impl std::fmt::Display for Output {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.to_text())
     }
 }

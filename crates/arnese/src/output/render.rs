@@ -11,20 +11,18 @@ const MIN_PART_BYTES: usize = 256;
 const MEDIA_BYTES_PER_BATCH: usize = 28 * 1024 * 1024;
 const MEDIA_PER_RESULT: usize = 20;
 const MAX_LABEL_BYTES: usize = 500;
+const DEFAULT_BATCH_BYTES: usize = 400_000;
 
-/// How much text enters the conversation. Longer output keeps its head and tail, and says what
-/// was cut.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct OutputLimits {
-    /// For one result. The default is 100,000.
+/// How much text enters the conversation, for one result and for one reply's together.
+#[derive(Clone, Copy)]
+pub(crate) struct OutputLimits {
     pub result_bytes: usize,
-    /// For the results of one reply's calls together. The default is 400,000.
-    pub batch_bytes: usize,
+    pub batch_bytes: Option<usize>,
 }
 
 impl Default for OutputLimits {
     fn default() -> Self {
-        Self { result_bytes: 100_000, batch_bytes: 400_000 }
+        Self { result_bytes: 100_000, batch_bytes: None }
     }
 }
 
@@ -48,8 +46,10 @@ impl Budget {
             (results.clone().count(), results.clone().filter(Option::is_none).count());
         // Media counts as no more than the text that a result may hold.
         let spent: usize = results.flatten().map(|bytes| bytes.min(limits.result_bytes)).sum();
-        let reserved = limits.batch_bytes / calls.max(1) / 4;
-        let spare = limits.batch_bytes.saturating_sub(spent + reserved * open);
+        let batch_bytes =
+            limits.batch_bytes.unwrap_or(DEFAULT_BATCH_BYTES.max(limits.result_bytes));
+        let reserved = batch_bytes / calls.max(1) / 4;
+        let spare = batch_bytes.saturating_sub(spent + reserved * open);
         let text_bytes =
             (reserved + spare / open.clamp(1, 4)).min(limits.result_bytes).max(MIN_PART_BYTES);
         Self { text_bytes, media_bytes: MEDIA_BYTES_PER_BATCH / calls.max(1) }

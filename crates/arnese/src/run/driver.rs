@@ -15,9 +15,9 @@ use super::handle::Control;
 use super::{Cause, Decision, Event, Handle, Pending, request};
 use crate::conversation::Span;
 use crate::journal::Writer;
-use crate::machine::{Attempt, Command, Ending, Input, Machine, Steps, Turn};
+use crate::machine::{Attempt, Command, Ending, Input, Machine, Recovery, Steps};
 use crate::trace::ToolCall;
-use crate::{Agent, Call, ClientError, Conversation, InvalidRequest, Output, Why};
+use crate::{Agent, Call, ClientError, Conversation, Output, Turn, Why};
 
 pub(super) enum Signal {
     CallStreamed(Json),
@@ -127,7 +127,7 @@ impl<'a> Driver<'a> {
                     Command::Forget(id) => drop(self.running.remove(&id)),
                     Command::Detach(id) => self.steps.detach(self.conversation, &id),
                     Command::Skip(id, why) => {
-                        let output = self.steps.skip(self.conversation, &id, why);
+                        let output = self.steps.skipped(self.conversation, &id, why);
                         self.announce_unrun(&id, &output);
                         let _ = self.steps.finished(self.conversation, &id, output, None);
                     }
@@ -164,7 +164,7 @@ impl<'a> Driver<'a> {
     fn read_letters(&mut self) {
         for letter in self.handle.take() {
             match letter {
-                Control::Steer(prompt) => self.conversation.say(prompt),
+                Control::Say(prompt) => self.conversation.say(prompt),
                 Control::Instruct(instruction) => self.conversation.instruct(&instruction),
                 Control::RemoveTool(name) => self.conversation.hide_tool(&name),
                 Control::AddTool(tool) => {
@@ -189,11 +189,7 @@ impl<'a> Driver<'a> {
         }
         let request = match self.steps.request(self.conversation, attempt) {
             Ok(request) => request,
-            Err(InvalidRequest::TooLarge(_)) => {
-                let way_on = self.steps.overflowed(self.conversation);
-                return self.go_on(way_on, Cause::ContextFull);
-            }
-            Err(invalid) => return self.fail(invalid.into()),
+            Err(invalid) => return self.recover(invalid.into()),
         };
         if self.save().await {
             request.notices().iter().for_each(|notice| self.listeners.notice(notice));
@@ -227,20 +223,17 @@ impl<'a> Driver<'a> {
             Signal::Replied(Ok(reply), span) => self.replied(reply, span),
             Signal::Replied(Err(error), _) => {
                 self.drop_request(&error.to_string());
-                let way_on = self.steps.refused(self.conversation, &error);
-                self.go_on(
-                    way_on,
-                    if error.is_overflow() { Cause::ContextFull } else { error.into() },
-                );
+                self.recover(error.into());
             }
         }
     }
 
-    fn go_on(&mut self, (input, notice): (Option<Input>, Option<&str>), otherwise: Cause) {
+    fn recover(&mut self, cause: Cause) {
+        let Recovery { next, notice } = self.steps.failed(self.conversation, cause);
         notice.into_iter().for_each(|notice| self.listeners.notice(notice));
-        match input {
-            Some(input) => self.machine.handle(input),
-            None => self.fail(otherwise),
+        match next {
+            Ok(input) => self.machine.handle(input),
+            Err(cause) => self.fail(cause),
         }
     }
 
@@ -275,10 +268,8 @@ impl<'a> Driver<'a> {
         self.serial += 1;
         let (serial, start) = (self.serial, SystemTime::now());
         self.running.insert(id, Running { serial, abort: Some(abort) });
-        let traced = ToolCall::new(&call);
         self.calls.push(Box::pin(async move {
-            let mut output = traced.run(work).await;
-            output.shorten(call.output_limit());
+            let output = work.await;
             Done { call, serial, output, span: Span::since(start) }
         }));
     }

@@ -13,27 +13,32 @@ use super::{Hooks, Pending};
 #[non_exhaustive]
 pub enum Event {
     /// A request is on its way.
+    #[non_exhaustive]
     Request {
         /// Counted from 1.
         turn: u32,
     },
     /// More of the model's text.
+    #[non_exhaustive]
     Text {
         /// The new piece.
         text: String,
     },
     /// More of the model's visible thinking.
+    #[non_exhaustive]
     Thinking {
         /// The new piece.
         text: String,
     },
     /// A whole block that no other event tells of: a server tool's call or result, text with
     /// citations, a summary, or something new.
+    #[non_exhaustive]
     Block {
         /// As the API sent it.
         block: Value,
     },
     /// All since the last `request` is void: its text, and any calls that it started.
+    #[non_exhaustive]
     Discard {
         /// Why.
         reason: String,
@@ -41,6 +46,7 @@ pub enum Event {
         retry_in_ms: Option<u64>,
     },
     /// A reply is whole.
+    #[non_exhaustive]
     Reply {
         /// Why the model stopped.
         stop_reason: StopReason,
@@ -48,6 +54,7 @@ pub enum Event {
         usage: Usage,
     },
     /// A call begins, or is about to get an error result without running.
+    #[non_exhaustive]
     Call {
         /// Its id.
         id: String,
@@ -57,6 +64,7 @@ pub enum Event {
         input: Value,
     },
     /// A call has its result.
+    #[non_exhaustive]
     CallResult {
         /// Its id.
         id: String,
@@ -72,11 +80,13 @@ pub enum Event {
     /// A call needs approval.
     Ask(Pending),
     /// Something that the user should know, such as a repair or a lost cache.
+    #[non_exhaustive]
     Notice {
         /// In a sentence.
         message: String,
     },
     /// The run is over. This is always the last event.
+    #[non_exhaustive]
     Result {
         /// `finished`, or the [name](crate::Cause::name) of what ended it.
         status: String,

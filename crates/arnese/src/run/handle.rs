@@ -19,7 +19,7 @@ pub struct Handle(Arc<Inbox>);
 pub struct Ended;
 
 pub(super) enum Control {
-    Steer(Prompt),
+    Say(Prompt),
     Instruct(String),
     AddTool(Arc<dyn Tool>),
     RemoveTool(String),
@@ -40,8 +40,9 @@ struct Letters {
 
 impl Handle {
     /// Adds the user's words. The model answers them before the run finishes.
-    pub fn steer(&self, prompt: impl Into<Prompt>) -> Result<(), Ended> {
-        self.send(Control::Steer(prompt.into()))
+    #[doc(alias = "steer")]
+    pub fn say(&self, prompt: impl Into<Prompt>) -> Result<(), Ended> {
+        self.send(Control::Say(prompt.into()))
     }
 
     /// Adds an instruction from the operator.

@@ -37,6 +37,7 @@ pub trait Hook: Send + Sync + 'static {
 /// An answer to a request for approval.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "decision", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Decision {
     /// The call may run, once, with exactly this input.
     Approve,

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use arnese_wire::{Reply, StopReason, Usage};
+use arnese_wire::{StopReason, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::journal::JournalError;
-use crate::machine::{Ending, Shortfall, Steps};
 use crate::{Call, ClientError, Conversation, Event, InvalidRequest, Limit, Why};
 
 /// A run that the model finished.
@@ -120,6 +119,7 @@ pub enum Cause {
     Limit(Limit),
     /// The model declined. The refused reply is not in the conversation.
     #[error("the model declined to go on{}", explanation.as_ref().or(category.as_ref()).map(|why| format!(": {why}")).unwrap_or_default())]
+    #[non_exhaustive]
     Refused {
         /// The API's category, such as `cyber`.
         category: Option<String>,
@@ -199,43 +199,5 @@ impl Pending {
 impl fmt::Display for Pending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}` ({})", self.name, self.id)
-    }
-}
-
-impl Steps {
-    /// What to report for an ending, unless the run finished or the driver knows its own failure.
-    /// The `last_reply` explains a refusal.
-    pub fn cause_of(
-        &mut self,
-        conversation: &Conversation,
-        ending: Ending,
-        last_reply: Option<&Reply>,
-    ) -> Option<Cause> {
-        Some(match ending {
-            Ending::Finished | Ending::Failed => return None,
-            Ending::Cancelled => Cause::Cancelled,
-            Ending::Limit(limit) => Cause::Limit(limit),
-            Ending::ContextFull => Cause::ContextFull,
-            Ending::Stopped(StopReason::Refusal) => {
-                let details = last_reply.and_then(|reply| reply.json().root().get("stop_details"));
-                let detail = |key| details.and_then(|details| details.get_str(key)).map(Into::into);
-                Cause::Refused { category: detail("category"), explanation: detail("explanation") }
-            }
-            Ending::Stopped(reason) => Cause::Stopped(reason),
-            Ending::FellShort(shortfall) => {
-                let what = self.goal.describe(shortfall, conversation);
-                if shortfall == Shortfall::Answer {
-                    Cause::UnfitAnswer(what)
-                } else {
-                    Cause::RequiredCallMissing(what)
-                }
-            }
-            Ending::Paused(calls) => {
-                let pending = |(id, why): (String, Why)| {
-                    Some(Pending::new(&self.call(conversation, &id)?, why))
-                };
-                Cause::Paused(calls.into_iter().filter_map(pending).collect())
-            }
-        })
     }
 }

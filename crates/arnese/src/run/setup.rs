@@ -53,8 +53,7 @@ impl Run {
         };
         self.handle.close();
         conversation.keep_changes(false);
-        self.steps.close().await;
-        self.steps.announce_end(&conversation).await;
+        self.steps.close(&conversation).await;
 
         let text = match self.steps.goal.read_answer(&conversation) {
             Ok(Some(answer)) => answer.to_string(),

@@ -27,11 +27,25 @@ pub struct Call {
     pub(crate) after_untrusted: bool,
     pub(crate) repeats_unknown: bool,
     pub(crate) approved: bool,
-    pub(crate) earlier: Arc<[(String, String)]>,
-    pub(crate) output_limit: usize,
-    pub(crate) time_limit: Duration,
+    pub(crate) earlier: Arc<[EarlierCall]>,
+    pub(crate) max_result_bytes: usize,
+    pub(crate) timeout: Duration,
     /// The run's turn to write, which work that can't be interrupted keeps until it really ends.
     pub(crate) write_turn: Weak<OwnedMutexGuard<()>>,
+}
+
+/// A call of an earlier run, with its result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EarlierCall {
+    /// The name of the tool, or of the toolset's member.
+    pub name: String,
+    /// Its input, as JSON text.
+    pub input_json: String,
+    /// The text of its result.
+    pub result: String,
+    /// False if it was [not run](Output::not_run).
+    pub ran: bool,
 }
 
 impl Call {
@@ -53,15 +67,15 @@ impl Call {
             repeats_unknown: false,
             approved: false,
             earlier: Arc::default(),
-            output_limit: OutputLimits::default().result_bytes,
-            time_limit: super::definition::DEFAULT_TIMEOUT,
+            max_result_bytes: OutputLimits::default().result_bytes,
+            timeout: super::definition::DEFAULT_TIMEOUT,
             write_turn: Weak::new(),
         }
     }
 
     /// Makes this a call to a member of `toolset`.
     #[must_use]
-    pub fn in_toolset(mut self, toolset: &str) -> Self {
+    pub fn with_toolset(mut self, toolset: &str) -> Self {
         self.toolset = Some(toolset.to_owned());
         self
     }
@@ -126,20 +140,20 @@ impl Call {
         self.after_untrusted
     }
 
-    /// For the first call to a run's [own copy](crate::Tool::open) of a tool: the input and result
-    /// text of the calls that earlier copies answered, whose state the model may still count on.
-    pub fn earlier_calls(&self) -> &[(String, String)] {
+    /// For the first call to a run's [own copy](crate::Tool::open) of a tool: the calls that earlier
+    /// copies answered, oldest first. The model may still count on the state that they left.
+    pub fn earlier_calls(&self) -> &[EarlierCall] {
         &self.earlier
     }
 
     /// The most bytes of text that its result keeps.
-    pub fn output_limit(&self) -> usize {
-        self.output_limit
+    pub fn max_result_bytes(&self) -> usize {
+        self.max_result_bytes
     }
 
     /// How long it may run. A tool that stops itself just before can still say how far it got.
-    pub fn time_limit(&self) -> Duration {
-        self.time_limit
+    pub fn timeout(&self) -> Duration {
+        self.timeout
     }
 
     /// The file that its run is recorded in, which no tool should change.
@@ -164,7 +178,7 @@ impl Call {
         match (thread, outcome.await) {
             (_, Ok(outcome)) => outcome.unwrap_or_else(|panic| resume_unwind(panic)),
             (thread, Err(_)) => {
-                Output::error(format!("Not run: no thread could start ({:?}).", thread.err()))
+                Output::not_run(format!("no thread could start ({:?}).", thread.err()))
             }
         }
     }

@@ -98,21 +98,21 @@ impl Definition {
         self
     }
 
-    /// Lets the loop go on while a call runs, on models that take late results.
-    pub fn background(mut self) -> Self {
-        self.background = true;
+    /// Sets whether the loop goes on while a call runs, on models that take late results.
+    pub fn background(mut self, background: bool) -> Self {
+        self.background = background;
         self
     }
 
-    /// Has the API hold the model to the schema. Constraints that the API can't enforce are told
-    /// in the description and enforced here.
-    pub fn strict(self) -> Self {
-        self.set("strict", true)
+    /// Sets whether the API holds the model to the schema. Constraints that the API can't enforce
+    /// are told in the description and enforced here.
+    pub fn strict(self, strict: bool) -> Self {
+        self.switch("strict", strict, true.into())
     }
 
-    /// Keeps the tool out of the model's sight until a search finds it or the run adds it.
-    pub fn deferred(self) -> Self {
-        self.set("defer_loading", true)
+    /// Sets whether it stays out of the model's sight until a search finds it or the run adds it.
+    pub fn deferred(self, deferred: bool) -> Self {
+        self.switch("defer_loading", deferred, true.into())
     }
 
     /// Adds to `input_examples`.
@@ -122,9 +122,9 @@ impl Definition {
         self.set("input_examples", examples)
     }
 
-    /// Sets `cache_control`, so that the tools up to this one are cached on their own.
-    pub fn cached(self) -> Self {
-        self.set("cache_control", json!({"type": "ephemeral"}))
+    /// Sets whether it has a `cache_control`, so that the tools up to it are cached on their own.
+    pub fn cached(self, cached: bool) -> Self {
+        self.switch("cache_control", cached, json!({"type": "ephemeral"}))
     }
 
     /// Sets any key of the entry.
@@ -148,6 +148,14 @@ impl Definition {
     /// Makes a run without a `T` context fail before its first request.
     pub fn needs_context<T: 'static>(mut self) -> Self {
         self.contexts.push((TypeId::of::<T>(), type_name::<T>()));
+        self
+    }
+
+    fn switch(mut self, key: &str, on: bool, value: Value) -> Self {
+        if on {
+            return self.set(key, value);
+        }
+        self.entry.shift_remove(key);
         self
     }
 

@@ -40,7 +40,7 @@ impl Execution {
     pub(crate) async fn run(self, cancelled: impl Future<Output = ()>) -> Output {
         let Self { runnable: Runnable { mut call, tool, entry, policy }, hooks, write_turn } = self;
         let (limit, mut cancelled) = (entry.definition.timeout, pin!(cancelled));
-        call.time_limit = limit;
+        call.timeout = limit;
 
         let mut turn = None;
         if policy.effect != Effect::ReadOnly {
@@ -48,8 +48,8 @@ impl Execution {
                 biased;
                 () = &mut cancelled => return Output::cancelled(),
                 guard = write_turn.lock_owned() => Arc::new(guard),
-                () = sleep(limit) => return Output::error(
-                    "Not run: an earlier call that timed out is still running. Try again later."
+                () = sleep(limit) => return Output::not_run(
+                    "an earlier call that timed out is still running. Try again later."
                 ),
             };
             call.write_turn = Arc::downgrade(&guard);
@@ -59,7 +59,7 @@ impl Execution {
         let work = async move {
             let _held = turn;
             if let Err(reason) = hooks.before_call(&call).await {
-                return Output::error(format!("Not run: {reason}"));
+                return Output::not_run(reason);
             }
             let output = tool.call(call.clone()).await;
             // A hook can change the words, but not these facts.
@@ -108,7 +108,7 @@ impl Interruption {
             Effect::Idempotent => {
                 Output::error(format!("{what} Its outcome is unknown, but it is safe to repeat."))
             }
-            Effect::Write | Effect::Irreversible => Output::outcome_unknown(&what),
+            Effect::Write | Effect::Irreversible => Output::outcome_unknown(what),
         }
     }
 }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-pub use call::Call;
+pub use call::{Call, EarlierCall};
 pub(crate) use call::{Contexts, JournalPath};
 pub use definition::Definition;
 pub(crate) use execute::{Execution, Interruption};

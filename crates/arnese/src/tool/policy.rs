@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// What a call does to the world. Overlap, early start and recovery follow from it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Effect {
     /// It changes nothing. It may overlap others of its kind, and start while the reply streams.
     ReadOnly,
@@ -28,6 +29,7 @@ impl Effect {
 /// A tool's own answer to "may this run?", in place of the gate's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Approval {
     /// Never ask. An irreversible tool can't be set to this.
     Allow,

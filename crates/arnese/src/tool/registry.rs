@@ -9,7 +9,7 @@ use arnese_wire::Toolset;
 use serde_json::Value;
 
 use super::{
-    Approval, Call, Definition, Effect, Execution, IntoTool, Policy, Tool, Validator, Verdict,
+    Approval, Call, Definition, Effect, Execution, IntoTool, Policy, Tool, Validator, Verdict, wait,
 };
 use crate::{BuildError, Output};
 
@@ -50,7 +50,7 @@ impl Tools {
     }
 
     /// Adds a tool. The error names it and says what is wrong with its definition.
-    pub fn with<Kind>(mut self, tool: impl IntoTool<Kind>) -> Result<Self, BuildError> {
+    pub fn tool<Kind>(mut self, tool: impl IntoTool<Kind>) -> Result<Self, BuildError> {
         let tool = tool.into_tool();
         for definition in tool.definitions() {
             self.add(definition, Some(tool.clone()))?;
@@ -74,7 +74,7 @@ impl Tools {
         match runnable.policy.verdict(call.after_untrusted, call.repeats_unknown) {
             Verdict::Deny => Output::forbidden(),
             Verdict::Ask(why) if !call.approved => {
-                Output::error(format!("Not run: it needs approval, since {why}."))
+                Output::not_run(format!("it needs approval, since {why}."))
             }
             _ => Execution::alone(runnable).run(std::future::pending()).await,
         }
@@ -105,6 +105,10 @@ impl Tools {
         self.index.get(&(None, name.to_owned())).map(|&index| &*self.entries[index])
     }
 
+    pub(crate) fn takes_late_results(&self) -> bool {
+        self.get(wait::NAME).is_some_and(|entry| wait::is(&entry.definition))
+    }
+
     /// Finds the call's tool and validates its input, or gives the error result.
     pub(crate) fn admit(&self, mut call: Call) -> Result<Runnable, Output> {
         let key = (call.toolset().map(str::to_owned), call.name().to_owned());
@@ -114,21 +118,21 @@ impl Tools {
         };
         let name = call.name();
         if arnese_wire::Block::is_malformed_input(call.input.root()) {
-            return Err(Output::error(format!(
-                "Not run: the input for `{name}` is not a valid JSON object. Call it again with one."
+            return Err(Output::not_run(format!(
+                "the input for `{name}` is not a valid JSON object. Call it again with one."
             )));
         }
         if let Some(validator) = &entry.validator {
             call.input = validator.accept(&call.input).map_err(|faults| {
-                Output::error(format!(
-                    "Not run: the input for `{name}` does not fit its schema.\n{faults}\n\
+                Output::not_run(format!(
+                    "the input for `{name}` does not fit its schema.\n{faults}\n\
                      Correct the input and call it again."
                 ))
             })?;
         }
         let declared = entry.definition.policy;
         let policy = catch_unwind(AssertUnwindSafe(|| tool.policy(&call, declared)))
-            .map_err(|_| Output::error("Not run: the tool crashed on reading this input."))?;
+            .map_err(|_| Output::not_run("the tool crashed on reading this input."))?;
         Ok(Runnable { call, tool, entry: entry.clone(), policy })
     }
 

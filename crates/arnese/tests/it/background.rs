@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn slow(log: &Log, effect: Effect, signal: &'static str) -> FnTool {
-    log.waiting("slow", effect, signal).with(|it| it.background())
+    log.waiting("slow", effect, signal).with(|it| it.background(true))
 }
 
 fn contents(bench: &Bench) -> Vec<Value> {
@@ -41,7 +41,7 @@ async fn a_run_does_not_end_with_a_result_undelivered() {
         .unwrap()
         .run("Hi")
         .events();
-    while events.next().await != Some(Event::Text { text: "Later.".into() }) {}
+    while !matches!(events.next().await, Some(Event::Text { text, .. }) if text == "Later.") {}
     log.add("ended");
     assert_eq!(events.await.unwrap().text(), "done");
     assert_eq!(contents(&bench), ["running", "The wait is over.", "slow ran"]);
@@ -80,8 +80,8 @@ async fn after_a_crash_a_background_call_is_rerun_or_reported() {
             |log: &Log, signal| bench.agent().tool(slow(log, effect, signal)).build().unwrap();
         let mut events =
             agent(&log, "never").run("Hi").journal(Journal::new(store.clone())).events();
-        while events.next().await != Some(Event::Text { text: "Later.".into() }) {}
-        copy.append(0, store.read().await.unwrap(), false).await.unwrap();
+        while !matches!(events.next().await, Some(Event::Text { text, .. }) if text == "Later.") {}
+        copy.append(0, store.read(0).await.unwrap(), false).await.unwrap();
 
         agent(&log, "+slow").resume(Journal::new(copy)).await.unwrap();
         let last = bench.accepted().pop().unwrap();

@@ -35,7 +35,7 @@ async fn survives(fault: Fault) {
     let (mut shown, mut discards) = (String::new(), 0);
     for event in drain(&mut events).await {
         match event {
-            Event::Text { text } => shown += &text,
+            Event::Text { text, .. } => shown += &text,
             Event::Discard { retry_in_ms: Some(_), .. } => {
                 (shown, discards) = (String::new(), discards + 1)
             }

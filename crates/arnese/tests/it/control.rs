@@ -62,11 +62,11 @@ async fn a_cancel_in_mid_batch_keeps_what_finished_and_closes_the_rest() {
     let run = bench.agent().tools(tools).build().unwrap().run("Hi");
     let (handle, events) = (run.handle(), run.events());
     log.wait_for("+running").await;
-    handle.steer("Wait!").unwrap();
+    handle.say("Wait!").unwrap();
     handle.cancel();
     let error = events.await.unwrap_err();
     assert!(matches!(error.cause(), Cause::Cancelled));
-    assert!(handle.steer("Too late.").is_err());
+    assert!(handle.say("Too late.").is_err());
     assert!(serde_json::to_string(error.conversation()).unwrap().contains("Wait!"));
 
     let results = bench.go_on(error.into_conversation()).await;
@@ -111,10 +111,10 @@ async fn steering_follows_the_results_and_is_always_answered() {
         .run("Hi");
     let (handle, mut events) = (run.handle(), run.events());
     log.wait_for("+slow").await;
-    handle.steer("In metres.").unwrap();
+    handle.say("In metres.").unwrap();
     log.add("steered");
-    while events.next().await != Some(Event::Request { turn: 2 }) {}
-    handle.steer("One more thing.").unwrap();
+    while !matches!(events.next().await, Some(Event::Request { turn: 2, .. })) {}
+    handle.say("One more thing.").unwrap();
     assert_eq!(events.await.unwrap().text(), "done");
 
     let messages = &bench.last_request()["messages"];

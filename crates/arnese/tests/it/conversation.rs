@@ -21,8 +21,8 @@ async fn a_loop_written_by_hand_has_the_same_guarantees() {
     ])
     .await;
     let (client, settings, log) = (bench.client(), Settings::new(MODEL), Log::default());
-    let tools = Tools::new().with(answering("read", |call| call.id().to_owned())).unwrap();
-    let tools = tools.with(log.tool("pay", Effect::Irreversible)).unwrap();
+    let tools = Tools::new().tool(answering("read", |call| call.id().to_owned())).unwrap();
+    let tools = tools.tool(log.tool("pay", Effect::Irreversible)).unwrap();
     let mut conversation = Conversation::new("Be brief.", &tools);
     conversation.say(
         Prompt::new().image(PNG).unwrap().pdf(b"%PDF-1.4\n%%EOF").unwrap().text("What is this?"),
@@ -39,8 +39,8 @@ async fn a_loop_written_by_hand_has_the_same_guarantees() {
                 Err(InvalidRequest::OpenCalls(_))
             ));
             let id = call.id().to_owned();
-            conversation.answer(&id, tools.call(call).await).unwrap();
-            assert!(conversation.answer(&id, Output::empty()).is_err());
+            conversation.add_result(&id, tools.call(call).await).unwrap();
+            assert!(conversation.add_result(&id, Output::empty()).is_err());
         }
     }
     assert!(matches!(
@@ -105,8 +105,8 @@ async fn caching_is_on_and_leaves_room_for_the_users_markers() {
 
     for (own, total) in [(0, 2), (2, 4), (3, 4), (4, 4)] {
         let bench = Bench::new(done()).await;
-        let marked =
-            (0..own).map(|index| answering(&format!("tool_{index}"), drop).with(|it| it.cached()));
+        let marked = (0..own)
+            .map(|index| answering(&format!("tool_{index}"), drop).with(|it| it.cached(true)));
         bench.agent().system("Rules.").tools(marked).build().unwrap().run("Hi").await.unwrap();
         assert_eq!(bench.last_request().to_string().matches("cache_control").count(), total);
     }

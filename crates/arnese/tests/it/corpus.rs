@@ -103,7 +103,7 @@ fn every_reply_can_be_followed_by_results_or_a_user_turn() {
         let before = conversation.messages().len();
         conversation.add_reply(&reply(recorded));
         for call in conversation.open_calls() {
-            conversation.answer(call.id(), Output::text("a result")).unwrap();
+            conversation.add_result(call.id(), Output::text("a result")).unwrap();
         }
         conversation.say("Thanks.");
         let request = client.prepare(&settings(recorded), &mut conversation);
@@ -242,9 +242,9 @@ fn every_real_definition_builds_and_is_made_strict_or_refused_with_a_reason() {
     let (mut strict, mut refused) = (0, 0);
     for tool in tool_definitions() {
         let define = |definition| FnTool::new(definition, |_| async {});
-        Tools::new().with(define(Definition::from_json(tool.clone()))).unwrap();
+        Tools::new().tool(define(Definition::from_json(tool.clone()))).unwrap();
         let builder = Agent::builder(client(&Replay::default()), "claude-opus-5-6");
-        match builder.tool(define(Definition::from_json(tool.clone()).strict())).build() {
+        match builder.tool(define(Definition::from_json(tool.clone()).strict(true))).build() {
             Ok(_) => strict += 1,
             Err(error) => {
                 refused += 1;

@@ -61,7 +61,7 @@ async fn who(#[context] user: &User, #[context] asked: &AtomicU32, call: &Call) 
 
 async fn call(tool: FnTool, input: Value) -> String {
     let name = tool.definitions()[0].name().to_owned();
-    Tools::new().with(tool).unwrap().call(Call::new(&name, input)).await.to_text()
+    Tools::new().tool(tool).unwrap().call(Call::new(&name, input)).await.to_text()
 }
 
 #[tokio::test]
@@ -156,7 +156,7 @@ fn a_bad_definition_fails_the_build_and_is_named() {
         (with(json!({"type": "object", "properties": {"a": {"$ref": "https://example.invalid/a"}}})), "example.invalid"),
         (with(number).example(json!({"n": []})), "example"),
         (definition("bad", Effect::Irreversible).approval(Approval::Allow), "irreversible"),
-        (with(json!({"type": "object", "properties": {"m": {"type": "object", "additionalProperties": {"type": "string"}}}})).strict(), "properties.m"),
+        (with(json!({"type": "object", "properties": {"m": {"type": "object", "additionalProperties": {"type": "string"}}}})).strict(true), "properties.m"),
     ] {
         let name = format!("`{}`", faulty.name());
         let client = Client::builder().api_key("dummy").base_url("http://127.0.0.1:9").build().unwrap();

@@ -169,7 +169,7 @@ async fn a_repeat_asks_however_it_is_spelled_and_however_late_the_doubt_arises()
         let bench = Bench::new([send(json!("1")), repeat]).await;
         let tool = hanging("send", Effect::Write).with(|it| {
             let it = it.set("input_schema", schema.clone()).timeout(Duration::from_millis(100));
-            if background { it.background() } else { it }
+            it.background(background)
         });
         let paused = bench.agent().tool(tool).build().unwrap().run("Hi").await.unwrap_err();
         assert_eq!(pending(&paused), [("send", Why::RepeatsUnknownOutcome)]);

@@ -121,7 +121,7 @@ async fn too_many_strict_tools_fail_the_build() {
         || json!({"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"]});
     let strict = |index| {
         FnTool::new(
-            Definition::new(&format!("tool_{index}"), "A tool.", closed()).strict(),
+            Definition::new(&format!("tool_{index}"), "A tool.", closed()).strict(true),
             |_| async {},
         )
     };
@@ -160,11 +160,12 @@ async fn no_input_outside_the_original_schema_reaches_a_strict_tool() {
             })
             && input.get("list").is_none_or(|items| items.as_array().is_some_and(list))
     };
-    let echo = FnTool::new(Definition::new("t", "A tool.", schema).strict(), |call| async move {
-        call.input_json().to_owned()
-    });
+    let echo =
+        FnTool::new(Definition::new("t", "A tool.", schema).strict(true), |call| async move {
+            call.input_json().to_owned()
+        });
     let (tools, mut random, mut reached) =
-        (Tools::new().with(echo).unwrap(), fastrand::Rng::with_seed(6), 0);
+        (Tools::new().tool(echo).unwrap(), fastrand::Rng::with_seed(6), 0);
     for _ in 0..3000 {
         let keys: Vec<_> =
             ["n", "word", "list"].into_iter().filter(|key| *key == "n" || random.bool()).collect();

@@ -33,8 +33,8 @@ async fn paying() -> Bench {
 struct Failing(MemoryStore, u64, Log);
 
 impl Store for Failing {
-    fn read(&self) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
-        self.0.read()
+    fn read(&self, position: u64) -> BoxFuture<'_, Result<Vec<String>, JournalError>> {
+        self.0.read(position)
     }
 
     fn append(
@@ -75,7 +75,7 @@ async fn wherever_the_journal_fails_no_write_is_unrecorded_or_repeated() {
             .await
             .unwrap_err();
         assert!(matches!(error.cause(), Cause::Journal(_)), "{error}");
-        let recorded = store.read().await.unwrap().concat().matches(r#""type":"started""#).count();
+        let recorded = store.read(0).await.unwrap().concat().matches(r#""type":"started""#).count();
         assert_eq!(log.entries().iter().filter(|name| *name != "read").count(), recorded);
 
         assert_eq!(agent.resume(Journal::new(store)).await.unwrap().text(), "done");
@@ -212,7 +212,7 @@ async fn the_samples_of_format_1_open_whole() {
         assert!(conversation.is_untrusted() && conversation.usage().output_tokens > 0);
         let waiting = conversation.open_calls();
         assert_eq!(waiting.iter().map(|call| call.name()).collect::<Vec<_>>(), ["pay"]);
-        conversation.answer(waiting[0].id(), arnese::Output::text("paid")).unwrap();
+        conversation.add_result(waiting[0].id(), arnese::Output::text("paid")).unwrap();
         let request =
             Bench::new(done()).await.client().prepare(&MODEL.into(), &mut conversation).unwrap();
         let sent = arnese::wire::Json::parse(request.body().to_bytes()).unwrap();
@@ -235,7 +235,7 @@ async fn a_journal_goes_on_from_each_of_its_lines() {
         let (store, bench, log) =
             (MemoryStore::default(), Bench::new(done()).await, Log::default());
         store.append(0, lines[..kept].to_vec(), false).await.unwrap();
-        let slow = log.tool("slow", Effect::ReadOnly).with(|it| it.background());
+        let slow = log.tool("slow", Effect::ReadOnly).with(|it| it.background(true));
         let tools = [
             log.tool("read", Effect::ReadOnly),
             log.tool("pay", Effect::Irreversible),
@@ -301,13 +301,13 @@ async fn a_call_from_code_and_a_trim_go_on_from_each_line() {
             .agent()
             .server_tool(arnese::ServerTool::code_execution())
             .tool(write)
-            .trim_when_full()
+            .trim_when_full(true)
             .build()
             .unwrap()
     };
     let whole = MemoryStore::default();
     agent(&Log::default()).run("Hi").journal(Journal::new(whole.clone())).await.unwrap();
-    let lines = whole.read().await.unwrap();
+    let lines = whole.read(0).await.unwrap();
     assert!(lines.concat().contains("the oldest turns were dropped"));
 
     for kept in 4..=lines.len() {

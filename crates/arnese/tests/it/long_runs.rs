@@ -22,7 +22,7 @@ async fn fifty_eventful_turns_each_read_the_last_request_from_the_cache() {
     let (bench, log) = (Bench::new(script).await, Log::default());
     let tools = [
         answering("read", |call| call.id().to_owned()),
-        log.waiting("slow", Effect::Write, "waited for").with(|it| it.background()),
+        log.waiting("slow", Effect::Write, "waited for").with(|it| it.background(true)),
     ];
     let settings = Settings::new("claude-fable-5-2").thinking(Thinking::Adaptive).effort("low");
     let run = bench
@@ -36,14 +36,14 @@ async fn fifty_eventful_turns_each_read_the_last_request_from_the_cache() {
     while let Some(event) = events.next().await {
         match event {
             Event::Call { name, .. } if name == "wait" => log.add("waited for"),
-            Event::Request { turn: 15 } => {
+            Event::Request { turn: 15, .. } => {
                 handle.add_tool(answering("added", |call| call.id().to_owned())).unwrap()
             }
-            Event::Request { turn: 35 } => handle.remove_tool("added").unwrap(),
-            Event::Request { turn: 8 | 25 } => handle.steer("Keep going.").unwrap(),
-            Event::Request { turn: 40 } => handle.instruct("Be brief.").unwrap(),
+            Event::Request { turn: 35, .. } => handle.remove_tool("added").unwrap(),
+            Event::Request { turn: 8 | 25, .. } => handle.say("Keep going.").unwrap(),
+            Event::Request { turn: 40, .. } => handle.instruct("Be brief.").unwrap(),
             Event::Reply { usage, .. } => usages.push(usage),
-            Event::Notice { message } => panic!("{message}"),
+            Event::Notice { message, .. } => panic!("{message}"),
             _ => {}
         }
     }
@@ -91,7 +91,7 @@ async fn a_full_window_is_trimmed_with_calls_paired_and_the_mark_kept() {
     assert!(matches!(full.cause(), Cause::ContextFull));
 
     let bench = Bench::new(script()).await;
-    let agent = bench.agent_on("claude-opus-5-6").tools(tools()).trim_when_full();
+    let agent = bench.agent_on("claude-opus-5-6").tools(tools()).trim_when_full(true);
     let finished = agent.build().unwrap().run("The task.").await.unwrap();
     let requests = bench.accepted();
     requests.iter().for_each(judge::request);

@@ -24,7 +24,7 @@ async fn an_attachment_that_can_never_fit_is_taken_out_again() {
         _ => done().faults(u32::MAX, Fault::error(400, "prompt is too long: 9 tokens > 8 maximum")),
     }))
     .await;
-    let agent = bench.agent().trim_when_full().build().unwrap();
+    let agent = bench.agent().trim_when_full(true).build().unwrap();
     let first = agent.run("Remember oak.").await.unwrap().into_conversation();
     let error = agent
         .resume(first)
@@ -68,7 +68,7 @@ async fn shedding_images_keeps_the_journal_linear() {
         assert_eq!(bench.0.refusals(), []);
         let folded = Journal::new(store.clone()).conversation().await.unwrap();
         assert_eq!(json!(folded)["messages"], json!(finished.conversation())["messages"]);
-        bytes.push(store.read().await.unwrap().concat().len());
+        bytes.push(store.read(0).await.unwrap().concat().len());
     }
     assert!(bytes[1] < bytes[0] * 5, "{bytes:?}");
 }
@@ -109,7 +109,7 @@ async fn an_older_model_takes_over_system_messages_and_late_results() {
     let (bench, log) =
         (Bench::new([calls(&["slow"]), calls(&["read"]), done()]).await, Log::default());
     let agent = |model| {
-        let slow = log.waiting("slow", Effect::ReadOnly, "read").with(|it| it.background());
+        let slow = log.waiting("slow", Effect::ReadOnly, "read").with(|it| it.background(true));
         bench.agent_on(model).tools([slow, log.tool("read", Effect::ReadOnly)]).build().unwrap()
     };
     let conversation = agent(MODEL).run("Hi").require("slow").await.unwrap().into_conversation();

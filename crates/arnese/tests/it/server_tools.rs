@@ -46,9 +46,10 @@ async fn steering_waits_while_a_server_call_is_open() {
     let run = agent.build().unwrap().run("Hi");
     let (handle, mut events) = (run.handle(), run.events());
     log.wait_for("+slow").await;
-    handle.steer("Also pine.").unwrap();
+    handle.say("Also pine.").unwrap();
     log.add("steered");
-    assert!(drain(&mut events).await.contains(&Event::Block { block: found("srvtoolu_1") }));
+    let is_found = |event: &Event| matches!(event, Event::Block { block, .. } if *block == found("srvtoolu_1"));
+    assert!(drain(&mut events).await.iter().any(is_found));
     events.await.unwrap();
 
     let requests = bench.requests();

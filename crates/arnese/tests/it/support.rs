@@ -171,7 +171,7 @@ pub(crate) fn notices(events: &[Event]) -> Vec<&str> {
     events
         .iter()
         .filter_map(
-            |event| if let Event::Notice { message } = event { Some(&**message) } else { None },
+            |event| if let Event::Notice { message, .. } = event { Some(&**message) } else { None },
         )
         .collect()
 }

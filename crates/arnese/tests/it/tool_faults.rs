@@ -34,7 +34,7 @@ async fn every_way_to_fail_is_an_error_result() {
 
 #[tokio::test(start_paused = true)]
 async fn a_call_times_out_by_default() {
-    let tools = arnese::Tools::new().with(hanging("hangs", Effect::ReadOnly)).unwrap();
+    let tools = arnese::Tools::new().tool(hanging("hangs", Effect::ReadOnly)).unwrap();
     let output = tools.call(arnese::Call::new("hangs", json!({}))).await;
     assert!(output.to_text().contains("timed out after 120s"));
 }
@@ -72,7 +72,7 @@ async fn a_hung_blocking_call_does_not_keep_the_runtime_from_ending() {
         })
     });
     let output =
-        arnese::Tools::new().with(stuck).unwrap().call(arnese::Call::new("stuck", json!({}))).await;
+        arnese::Tools::new().tool(stuck).unwrap().call(arnese::Call::new("stuck", json!({}))).await;
     assert!(output.to_text().contains("timed out"));
 }
 

@@ -14,7 +14,7 @@ async fn adapt(listing: Value) -> Mcp {
 async fn with_schema(schema: Value) -> (Value, Tools) {
     let mcp = adapt(json!([{"name": "t", "inputSchema": schema}])).await;
     assert_all_pass(&mcp);
-    (mcp.definitions()[0].json()["input_schema"].clone(), Tools::new().with(mcp).unwrap())
+    (mcp.definitions()[0].json()["input_schema"].clone(), Tools::new().tool(mcp).unwrap())
 }
 
 #[tokio::test]
@@ -30,7 +30,7 @@ async fn names_are_legal_distinct_and_in_one_order() {
         let mcp = adapt(names.map(|name| json!({"name": name, "inputSchema": {}})).into()).await;
         assert_all_pass(&mcp);
         assert_eq!(mcp.definitions().iter().map(|it| it.name()).collect::<Vec<_>>(), expected);
-        let tools = Tools::new().with(mcp).unwrap();
+        let tools = Tools::new().tool(mcp).unwrap();
         for (own, shown) in &pairs {
             assert_eq!(call(&tools, shown, json!({})).await.to_text(), format!("{own} {{}}"));
         }

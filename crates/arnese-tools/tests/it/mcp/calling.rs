@@ -75,7 +75,7 @@ async fn a_timeout_cancels_the_call_and_the_server_goes_on() {
             "hang" => definition.timeout(Duration::from_millis(300)),
             _ => definition,
         });
-        let tools = Tools::new().with(mcp).unwrap();
+        let tools = Tools::new().tool(mcp).unwrap();
         assert_says(&call(&tools, "fake__hang", json!({})).await, true, "outcome is unknown");
         let heard = async {
             while call(&tools, "fake__cancelled", json!({})).await.to_text() != "1 cancelled" {}
@@ -155,7 +155,7 @@ async fn hints_count_only_when_trusted() {
     let server = Fake::with(listing).over_http().await;
     let allowed = server.clone().connect().await.unwrap();
     let allowed =
-        Tools::new().with(allowed.configure(|_, it| it.approval(Approval::Allow))).unwrap();
+        Tools::new().tool(allowed.configure(|_, it| it.approval(Approval::Allow))).unwrap();
     let (doubted, trusted) =
         (connect(server.clone()).await, connect(server.clone().trust_hints(true)).await);
 

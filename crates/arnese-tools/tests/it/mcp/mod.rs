@@ -11,7 +11,7 @@ use arnese_tools::{Mcp, McpServer};
 use serde_json::{Value, json};
 
 async fn connect(server: McpServer) -> Tools {
-    Tools::new().with(server.connect().await.unwrap()).unwrap()
+    Tools::new().tool(server.connect().await.unwrap()).unwrap()
 }
 
 async fn call(tools: &Tools, name: &str, input: Value) -> Output {

@@ -45,7 +45,7 @@ async fn exercise_everything(server: McpServer) -> Tools {
         "trigger-long-running-operation" => definition.timeout(Duration::from_millis(300)),
         _ => definition,
     });
-    let tools = Tools::new().with(mcp).unwrap();
+    let tools = Tools::new().tool(mcp).unwrap();
     for (name, input, is_error, words) in [
         ("trigger-long-running-operation", json!({"duration": 30}), true, "timed out"),
         ("echo", json!({"message": "ciao"}), false, "Echo: ciao"),
@@ -97,7 +97,7 @@ async fn filesystem_works_with_its_hints() {
         program("filesystem").args([folder.path()]).trust_hints(true).connect().await.unwrap();
     assert_all_pass(&mcp);
     assert!(mcp.names().count() >= 14);
-    let tools = Tools::new().with(mcp).unwrap();
+    let tools = Tools::new().tool(mcp).unwrap();
 
     let file = folder.path().join("note.txt");
     let (write, read) = (json!({"path": file, "content": "Oak."}), json!({"path": file}));

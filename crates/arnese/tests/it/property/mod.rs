@@ -24,7 +24,7 @@ async fn on_tokio(world: &World, conversation: Conversation, chaos: Option<u64>)
             action = world.next_action() => action,
             event = events.next() => match event {
                 None => break,
-                Some(Event::Notice { message }) if message.starts_with("mended") => panic!("{}: {message}", world.seed),
+                Some(Event::Notice { message, .. }) if message.starts_with("mended") => panic!("{}: {message}", world.seed),
                 Some(_) => continue,
             },
             () = tokio::time::sleep(Duration::from_millis(random.u64(..60))), if chaos.is_some() && random.u8(..6) == 0 => {
@@ -32,7 +32,7 @@ async fn on_tokio(world: &World, conversation: Conversation, chaos: Option<u64>)
             }
         };
         match action {
-            Action::Steer => drop(handle.steer("Steer.")),
+            Action::Steer => drop(handle.say("Steer.")),
             Action::Instruct => drop(handle.instruct("Obey.")),
             Action::Cancel => handle.cancel(),
             Action::Stop => handle.stop(),

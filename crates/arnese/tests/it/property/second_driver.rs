@@ -40,10 +40,7 @@ pub(super) async fn drive(world: &World, conversation: &Conversation) -> Convers
                     calls.push(Box::pin(async { Happening::Output(id, work.await) }));
                 }
                 Command::Abort(id) => drop(aborts.remove(&id)),
-                Command::Skip(id, why) => {
-                    let output = steps.skip(&conversation, &id, why);
-                    steps.finished(&mut conversation, &id, output, None).unwrap();
-                }
+                Command::Skip(id, why) => drop(steps.skip(&mut conversation, &id, why).unwrap()),
                 Command::Ask(id, _) => {
                     let decision = world::decide(&steps.call(&conversation, &id).unwrap());
                     machine.handle(steps.decided(&mut conversation, &id, decision).unwrap());
