@@ -8,7 +8,7 @@ use arnese_wire::{Json, Node};
 use crate::catalogue::Catalogue;
 use crate::engine::{History, check_definitions, check_parameters};
 use crate::request::{Request, messages_of};
-use crate::{Finding, Ledger, Options};
+use crate::{Finding, Options};
 
 /// Every fault of a request body, or of a bare `messages` or `tools` array, in the text's order.
 ///
@@ -102,11 +102,6 @@ impl Checker {
     /// How many messages have been pushed.
     pub fn message_count(&self) -> usize {
         self.history.ledger.message_count()
-    }
-
-    /// The calls and results so far.
-    pub fn ledger(&self) -> &Ledger {
-        &self.history.ledger
     }
 }
 

@@ -8,6 +8,7 @@ use arnese_wire::ApiError;
 use crate::Rule;
 use crate::repair::Fix;
 use crate::rule::Stage;
+use crate::wording::Wording;
 
 /// One fault, at one place.
 #[derive(Clone, Debug)]
@@ -26,8 +27,7 @@ pub struct Finding {
     pub message: String,
     /// Whether [`fix`](crate::fix) can mend it.
     pub fix: Option<Safety>,
-    /// For an error, the API's 400: its words, led by its own location, and its code.
-    pub refusal: Option<ApiError>,
+    pub(crate) wording: Wording,
     pub(crate) stage: Stage,
     /// The repair, unless it is left to the rule's `plan`.
     pub(crate) edits: Option<Fix>,
@@ -35,6 +35,7 @@ pub struct Finding {
 
 /// How sure the harm of a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Severity {
     /// The API refuses the request.
     Error,
@@ -46,6 +47,7 @@ pub enum Severity {
 
 /// Whether a repair keeps the meaning of the request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Safety {
     /// It keeps the meaning, and all real text and output.
     Safe,
@@ -59,14 +61,13 @@ impl Finding {
         self.severity == Severity::Error
     }
 
-    /// The location that leads the API's message, such as `tools.0.custom.name`.
-    pub fn api_location(&self) -> Option<&str> {
-        let (lead, _) = self.refusal.as_ref()?.message.split_once(": ")?;
-        (!lead.contains(' ')).then_some(lead)
+    /// For an error, the API's 400: its words, led by its own location, and its code.
+    pub fn refusal(&self) -> Option<ApiError> {
+        self.is_error().then(|| self.wording.refusal(self))
     }
 
-    /// A key that sorts findings as the API comes upon them. Sort stably.
-    pub fn precedence(&self) -> impl Ord + use<> {
+    /// A key that sorts findings as the API comes upon them.
+    fn precedence(&self) -> impl Ord + use<> {
         const FIELDS: [&str; 9] = [
             "model",
             "tool_choice",

@@ -115,7 +115,7 @@ impl Ledger {
     }
 
     /// The latest call with this id.
-    pub fn call(&self, id: &str) -> Option<&Call> {
+    pub(crate) fn call(&self, id: &str) -> Option<&Call> {
         self.by_id.get(id).map(|&index| &self.calls[index])
     }
 
@@ -260,13 +260,8 @@ impl Call {
     }
 
     /// Whether code in the API's container made it.
-    pub fn is_from_code(&self) -> bool {
+    pub(crate) fn is_from_code(&self) -> bool {
         self.from_code
-    }
-
-    /// The index of its message.
-    pub fn message(&self) -> usize {
-        self.place.message
     }
 }
 

@@ -40,6 +40,7 @@ mod rules;
 pub mod schema;
 mod shape;
 mod tally;
+mod wording;
 
 pub use checker::{Checker, check};
 pub use explain::{Explanation, Symptom, explain};

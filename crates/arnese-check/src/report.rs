@@ -2,13 +2,14 @@
 
 use std::fmt::Display;
 
-use arnese_wire::{ApiError, Node};
+use arnese_wire::Node;
 
 use crate::item::Place;
 use crate::path::Scope;
 use crate::repair::{Edit, Fix};
 use crate::request::Tool;
-use crate::rule::{Stage, split_at_hole};
+use crate::rule::Stage;
+use crate::wording::Wording;
 use crate::{Finding, Options, Rule, Safety, Severity};
 
 /// Collects findings. It knows the part being checked, so a check need only point at a node.
@@ -28,16 +29,7 @@ pub(crate) enum At<'a> {
 }
 
 /// A finding that its check is still describing.
-pub(crate) struct Draft {
-    finding: Finding,
-    /// The path as the API writes it in errors about a field.
-    field: String,
-    /// The message and block that the API names.
-    merged: (usize, usize),
-    wording: Option<&'static str>,
-    values: Vec<String>,
-    code: Option<&'static str>,
-}
+pub(crate) struct Draft(Finding);
 
 impl<'a> Report<'a> {
     pub(crate) fn new(scope: Scope<'a>) -> Self {
@@ -55,11 +47,12 @@ impl<'a> Report<'a> {
         if self.unlocated.is_empty() {
             return;
         }
-        let start = |&index: &usize| self.drafts[index].finding.span.start;
+        let start = |&index: &usize| self.drafts[index].0.span.start;
         self.unlocated.sort_by_key(start);
         let starts: Vec<_> = self.unlocated.iter().map(start).collect();
         for (index, paths) in self.unlocated.drain(..).zip(self.scope.locate(&starts)) {
-            (self.drafts[index].finding.at, self.drafts[index].field) = (paths.plain, paths.typed);
+            let Draft(finding) = &mut self.drafts[index];
+            (finding.at, finding.wording.field) = (paths.plain, Some(paths.typed));
         }
     }
 
@@ -82,27 +75,21 @@ impl<'a> Report<'a> {
             }
             At::Place(place) => (place.span.clone(), place.path()),
         };
-        let field = at.clone();
-        let finding = Finding {
+        self.drafts.push_mut(Draft(Finding {
             rule,
             severity: rule.severity,
             at,
             span,
             message: message.into(),
             fix: None,
-            refusal: None,
+            wording: Wording {
+                template: rule.wording.first().copied(),
+                merged,
+                ..Wording::default()
+            },
             stage: rule.stage,
             edits: None,
-        };
-        let wording = rule.wording.first().copied();
-        self.drafts.push_mut(Draft {
-            finding,
-            field,
-            merged,
-            wording,
-            values: Vec::new(),
-            code: None,
-        })
+        }))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -112,7 +99,7 @@ impl<'a> Report<'a> {
     /// The findings that `options` asks for.
     pub(crate) fn finish(mut self, options: &Options) -> impl Iterator<Item = Finding> {
         self.locate();
-        let wanted = |Draft { finding, .. }: &Draft| {
+        let wanted = |Draft(finding): &Draft| {
             (finding.is_error() || !options.errors_only)
                 && !options.ignore.iter().any(|name| name == finding.rule.name)
         };
@@ -123,42 +110,42 @@ impl<'a> Report<'a> {
 impl Draft {
     /// Picks another of the rule's wordings.
     pub(crate) fn worded(&mut self, wording: &'static str) -> &mut Self {
-        self.wording = Some(wording);
+        self.0.wording.template = Some(wording);
         self
     }
 
     /// Says that the API's words for this case are not known. Ours stand in.
     pub(crate) fn unworded(&mut self) -> &mut Self {
-        self.wording = None;
+        self.0.wording.template = None;
         self
     }
 
     /// Has the API name another message or block than the one reported.
     pub(crate) fn located(&mut self, place: &Place) -> &mut Self {
-        self.merged = place.merged;
+        self.0.wording.merged = place.merged;
         self
     }
 
     /// Fills the wording's next hole that is no location.
     pub(crate) fn fill(&mut self, value: impl Display) -> &mut Self {
-        self.values.push(value.to_string());
+        self.0.wording.values.push(value.to_string());
         self
     }
 
     pub(crate) fn code(&mut self, code: &'static str) -> &mut Self {
-        self.code = Some(code);
+        self.0.wording.code = Some(code);
         self
     }
 
     pub(crate) fn stage(&mut self, stage: Stage) -> &mut Self {
-        self.finding.stage = stage;
+        self.0.stage = stage;
         self
     }
 
     /// Makes an error a warning unless its refusal is certain.
     pub(crate) fn certain_if(&mut self, certain: bool) -> &mut Self {
         if !certain {
-            self.finding.severity = self.finding.severity.max(Severity::Warning);
+            self.0.severity = self.0.severity.max(Severity::Warning);
         }
         self
     }
@@ -182,56 +169,23 @@ impl Draft {
     }
 
     pub(crate) fn fix(&mut self, safety: Safety, fix: Fix) -> &mut Self {
-        self.finding.edits = Some(fix);
+        self.0.edits = Some(fix);
         self.planned(safety)
     }
 
     /// Offers the repair that the rule's `plan` makes.
     pub(crate) fn planned(&mut self, safety: Safety) -> &mut Self {
-        self.finding.fix = Some(safety);
+        self.0.fix = Some(safety);
         self
     }
 
     fn finish(mut self) -> Finding {
-        if self.finding.is_error() {
-            let mut refusal = ApiError::new(400, self.api_message());
-            refusal.code = self.code.map(str::to_owned);
-            self.finding.refusal = Some(refusal);
-        } else {
+        if !self.0.is_error() {
             // A request that the API may well take is never changed.
-            (self.finding.fix, self.finding.edits) = (None, None);
+            (self.0.fix, self.0.edits) = (None, None);
         }
-        self.finding
+        self.0
     }
-
-    fn api_message(&self) -> String {
-        // Our own words end with the rule's name, which is how `explain` knows them.
-        let Some(mut rest) = self.wording else { return self.finding.to_string() };
-        let mut values = self.values.iter().map(String::as_str);
-        let turn = format!("messages.{}", self.merged.0);
-        let block = format!("{turn}.content.{}", self.merged.1);
-        let mut text = String::new();
-        while let Some((before, hole, after)) = split_at_hole(rest) {
-            text.push_str(before);
-            text.push_str(match hole {
-                "message" => &turn,
-                "block" => &block,
-                "tool" => tool_path(&self.field),
-                "path" => &self.finding.at,
-                "field" => &self.field,
-                _ => values.next().unwrap_or(hole),
-            });
-            rest = after;
-        }
-        // A field of the request itself has no path ahead of its name.
-        (text + rest).trim_start_matches('.').to_owned()
-    }
-}
-
-/// The start of `path` that names a tool, in `tools` or in a `tool_addition`.
-fn tool_path(path: &str) -> &str {
-    let steps = if path.starts_with("messages.") { 7 } else { 3 };
-    path.match_indices('.').nth(steps - 1).map_or(path, |(end, _)| &path[..end])
 }
 
 impl<'a> From<Node<'a>> for At<'a> {

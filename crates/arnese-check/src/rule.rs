@@ -135,13 +135,6 @@ impl Rule {
     }
 }
 
-/// Splits a wording at its first hole: the text before, the hole's word, and the text after.
-pub(crate) fn split_at_hole(wording: &str) -> Option<(&str, &str, &str)> {
-    let (before, rest) = wording.split_once('<')?;
-    let (hole, after) = rest.split_once('>')?;
-    Some((before, hole, after))
-}
-
 impl PartialEq for Rule {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name

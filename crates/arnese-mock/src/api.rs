@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arnese_check::{Endpoint, Options, check, first_refused};
+use arnese_check::{Endpoint, Finding, Options, check, first_refused};
 use arnese_wire::{ApiError, Model, Node};
 use serde_json::{Value, json};
 
@@ -105,11 +105,8 @@ impl Api {
         options.endpoint = endpoint;
         options.api_version = request.header("anthropic-version").map(Into::into);
         options.betas = Some(request.betas().map(Into::into).collect());
-        if let Some(error) = first_refused(&check(body, &options)) {
-            return Err(error
-                .refusal
-                .clone()
-                .unwrap_or_else(|| ApiError::new(400, error.to_string())));
+        if let Some(refusal) = first_refused(&check(body, &options)).and_then(Finding::refusal) {
+            return Err(refusal);
         }
         let model = catalogue::find(&self.options.models, &request.model())?;
         Ok(Accepted { request, model, prompt: Prompt::read(request, model)?, serial })

@@ -110,7 +110,8 @@ fn take_apart(block: Block<'_>, delta_bytes: usize) -> (String, Vec<String>) {
         }
         BlockKind::Call | BlockKind::ServerCall => {
             let input = block.input().filter(|input| !input.is_empty()).map_or("", Node::raw);
-            let input = block.malformed_input().unwrap_or(input.into());
+            let input =
+                block.input().and_then(Block::unwrap_malformed_input).unwrap_or(input.into());
             let size = if block.toolset_name().is_some() { usize::MAX } else { delta_bytes };
             // The API opens every input with an empty piece, and sends no more for `{}`.
             let mut all = vec![Object::tagged("input_json_delta").str("partial_json", "").finish()];

@@ -82,7 +82,7 @@ impl Inspector {
             Mode::Observe | Mode::Reject => check(&json, &options),
         };
         if self.mode == Mode::Reject {
-            inspected.rejection = first_refused(&left).and_then(|first| first.refusal.clone());
+            inspected.rejection = first_refused(&left).and_then(Finding::refusal);
         }
         let found =
             |finding: &Finding| Fault::new(finding.rule.name, &finding.at, finding.rule.summary);

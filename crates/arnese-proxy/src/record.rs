@@ -121,15 +121,14 @@ impl Take {
             Ok::<_, Failure>(String::from_utf8_lossy(&plain).into_owned())
         };
         let asked = self.request.headers();
-        let mut exchange = Exchange {
-            endpoint: std::mem::take(&mut self.endpoint),
-            api_version: headers::version(asked),
-            betas: headers::betas(asked),
-            request: text(asked, self.request.body())?,
-            status: self.status.as_u16(),
-            content_type: headers::text(&self.headers, CONTENT_TYPE).unwrap_or_default().to_owned(),
-            response: text(&self.headers, &response)?,
-        };
+        let (request, response) =
+            (text(asked, self.request.body())?, text(&self.headers, &response)?);
+        let mut exchange = Exchange::new(request, self.status.as_u16(), response);
+        exchange.endpoint = std::mem::take(&mut self.endpoint);
+        exchange.api_version = headers::version(asked);
+        exchange.betas = headers::betas(asked);
+        exchange.content_type =
+            headers::text(&self.headers, CONTENT_TYPE).unwrap_or_default().into();
         redact(&mut exchange, headers::credentials(asked));
         let mut line = serde_json::to_vec(&exchange)?;
         line.push(b'\n');

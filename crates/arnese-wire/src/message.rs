@@ -9,6 +9,7 @@ const MALFORMED_INPUT: &str = "INVALID_JSON";
 
 /// Who a message is from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     /// The person, and the results of tools.
     User,
@@ -54,11 +55,14 @@ impl<'a> Message<'a> {
 /// What a block is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "most are the API's own names")]
 pub enum BlockKind {
+    /// `text`, or content given as a string.
     Text,
+    /// `image`.
     Image,
+    /// `document`.
     Document,
+    /// `search_result`.
     SearchResult,
     /// `thinking` or `redacted_thinking`.
     Thinking,
@@ -70,7 +74,9 @@ pub enum BlockKind {
     ServerCall,
     /// The API's answer to its own call, such as `web_search_tool_result`.
     ServerResult,
+    /// `compaction`: the API's summary of the history before it.
     Compaction,
+    /// `fallback`: the point at which another model took over.
     Fallback,
     /// Any other block; see [`Node::tag`].
     Other,
@@ -156,14 +162,9 @@ impl<'a> Block<'a> {
         self.call_id().is_some_and(|id| id.starts_with(Self::STAND_IN_PREFIX))
     }
 
-    /// The text that the model wrote as a call's input, if it was no JSON object.
-    pub fn malformed_input(self) -> Option<Cow<'a, str>> {
-        self.input()?.get_str(MALFORMED_INPUT)
-    }
-
-    /// Whether `input` came from [`wrap_malformed_input`](Self::wrap_malformed_input).
-    pub fn is_malformed_input(input: Node<'_>) -> bool {
-        input.get(MALFORMED_INPUT).is_some()
+    /// The text in an `input` that [`wrap_malformed_input`](Self::wrap_malformed_input) made.
+    pub fn unwrap_malformed_input(input: Node<'a>) -> Option<Cow<'a, str>> {
+        input.get_str(MALFORMED_INPUT)
     }
 
     /// An input that the API takes back and that holds `text`, which is no JSON object.

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 /// One request and its answer. Bodies are strings, so that their bytes survive.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Exchange {
     /// The path, such as `/v1/messages`.
     pub endpoint: String,
@@ -24,6 +25,19 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    /// A request to `/v1/messages` and its JSON answer. Set the fields that differ.
+    pub fn new(request: impl Into<String>, status: u16, response: impl Into<String>) -> Self {
+        Self {
+            endpoint: "/v1/messages".into(),
+            api_version: None,
+            betas: Vec::new(),
+            request: request.into(),
+            status,
+            content_type: "application/json".into(),
+            response: response.into(),
+        }
+    }
+
     /// Whether the answer is an event stream.
     pub fn is_streamed(&self) -> bool {
         self.content_type.starts_with("text/event-stream")

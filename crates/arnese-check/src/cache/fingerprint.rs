@@ -128,11 +128,6 @@ impl Fingerprint {
         self.section(Section::Messages).first().map(|part| part.digest)
     }
 
-    /// About how many tokens the prompt has, at four bytes a token.
-    pub fn tokens(&self) -> u64 {
-        tokens(&self.parts)
-    }
-
     fn read_parts(&mut self, request: Node<'_>) {
         for tool in Tool::all(request).filter(|tool| !tool.flag("defer_loading")) {
             // The web tools are switched on in the system prompt, and leave the others cached.

@@ -43,31 +43,46 @@ pub struct Change {
 
 /// The parts of a prompt, in the order in which they are cached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(missing_docs, reason = "these are the request's own names")]
 pub enum Section {
+    /// The tools that are not deferred.
     Tools,
+    /// The system prompt.
     System,
+    /// The history.
     Messages,
 }
 
 /// A kind of [`Change`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "`summary` describes each")]
 pub enum Cause {
+    /// Another model is asked.
     ModelChanged,
+    /// The same tools are in another order.
     ToolsReordered,
+    /// A tool is new.
     ToolAdded,
+    /// A tool is gone.
     ToolRemoved,
+    /// A tool's definition differs.
     ToolEdited,
+    /// The system prompt differs.
     SystemChanged,
+    /// A parameter that is part of the prompt differs.
     SettingChanged,
+    /// An earlier message differs.
     MessageEdited,
+    /// Earlier messages are left out.
     HistoryTrimmed,
+    /// A thinking block is left out.
     ThinkingDropped,
+    /// The keys of a schema or an input are in another order.
     KeysReordered,
+    /// Nothing has a `cache_control`.
     NoMarker,
+    /// The nearest marker is too far past what was cached.
     MarkerOutOfReach,
+    /// The last marker has not moved on with the history.
     MarkerStuck,
 }
 

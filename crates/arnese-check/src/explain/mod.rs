@@ -68,13 +68,18 @@ impl Explanation {
             let wordings = self.rules.iter().flat_map(|rule| rule.wording.iter().copied());
             let endings: Vec<_> = wordings.filter_map(|it| Some(it.rsplit_once(": ")?.1)).collect();
             let is_alike = |finding: &&Finding| {
-                let refusal = finding.refusal.as_ref();
-                refusal.is_some_and(|it| endings.iter().any(|ending| it.message.ends_with(ending)))
+                finding
+                    .refusal()
+                    .is_some_and(|it| endings.iter().any(|ending| it.message.ends_with(ending)))
             };
             found = findings.iter().filter(is_alike).collect();
             self.rules.extend(found.first().map(|finding| finding.rule));
         }
-        found.sort_by_key(|finding| finding.api_location() != self.at.as_deref());
+        if let Some(lead) = self.at.as_ref().map(|at| format!("{at}: ")) {
+            let is_named =
+                |it: &Finding| it.refusal().is_some_and(|it| it.message.starts_with(&lead));
+            found.sort_by_cached_key(|finding| !is_named(finding));
+        }
         self.rules
             .sort_by_key(|rule| found.iter().position(|it| it.rule == *rule).unwrap_or(usize::MAX));
         found

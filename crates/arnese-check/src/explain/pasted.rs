@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use memchr::memmem;
 
-use crate::rule::split_at_hole;
+use crate::wording::split_at_hole;
 
 /// So many letters in a row are shared by no accident.
 const RUN: usize = 16;

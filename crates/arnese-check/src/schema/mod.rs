@@ -27,7 +27,7 @@ pub(crate) mod validity;
 
 use std::fmt;
 
-use arnese_wire::Json;
+use arnese_wire::{Json, Node};
 
 pub use flatten::flatten_root;
 pub use strict::to_strict;
@@ -39,30 +39,25 @@ pub use validity::validate;
 #[non_exhaustive]
 pub struct Error {
     /// The dotted path of the place in the schema, such as `properties.tags`. Empty for its root.
-    pub path: String,
+    pub at: String,
     /// What is wrong there.
     pub reason: String,
 }
 
 impl Error {
     fn new(reason: impl Into<String>) -> Self {
-        Self { path: String::new(), reason: reason.into() }
+        Self { at: String::new(), reason: reason.into() }
     }
 
     /// The same error, seen from the value that holds its place under `step`.
     fn under(mut self, step: &str) -> Self {
-        self.path =
-            if self.path.is_empty() { step.into() } else { format!("{step}.{}", self.path) };
+        self.at = if self.at.is_empty() { step.into() } else { format!("{step}.{}", self.at) };
         self
     }
 
     /// An error at `place`, which lies inside `root`.
-    fn at(
-        root: arnese_wire::Node<'_>,
-        place: arnese_wire::Node<'_>,
-        reason: impl Into<String>,
-    ) -> Self {
-        let holds = |node: arnese_wire::Node<'_>| node.span().contains(&place.span().start);
+    fn inside(root: Node<'_>, place: Node<'_>, reason: impl Into<String>) -> Self {
+        let holds = |node: Node<'_>| node.span().contains(&place.span().start);
         let mut steps = Vec::new();
         let mut here = Some(root);
         while let Some(node) = here.take() {
@@ -76,13 +71,13 @@ impl Error {
                 here = Some(item);
             }
         }
-        Self { path: steps.join("."), reason: reason.into() }
+        Self { at: steps.join("."), reason: reason.into() }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &*self.path {
+        match &*self.at {
             "" => f.write_str(&self.reason),
             path => write!(f, "at {path}: {}", self.reason),
         }
@@ -93,5 +88,5 @@ impl std::error::Error for Error {}
 
 /// Indexes a schema that we wrote. Only its depth can be at fault.
 fn reread(text: impl Into<String>) -> Result<Json, Error> {
-    Json::parse(text.into()).map_err(|error| Error::new(error.kind.to_string()))
+    Json::from_text(text.into()).map_err(|error| Error::new(error.kind.to_string()))
 }

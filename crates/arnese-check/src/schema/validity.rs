@@ -11,7 +11,7 @@ use super::keyword::{self, TYPES, Takes, fields, is_schema};
 /// Checks `schema` against the metaschema of draft 2020-12, and gives its first fault.
 pub fn validate(schema: Node<'_>) -> Result<(), Error> {
     match faults(schema).into_iter().next() {
-        Some((place, reason)) => Err(Error::at(schema, place, reason)),
+        Some((place, reason)) => Err(Error::inside(schema, place, reason)),
         None => Ok(()),
     }
 }

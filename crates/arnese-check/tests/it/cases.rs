@@ -28,7 +28,8 @@ fn each_gets_the_reported_verdict_wording_and_location() {
         let expected = case.get("expect").expect("a case has a verdict");
         let findings = check(request, options);
         let refused = first_refused(&findings);
-        let text = refused.and_then(|it| it.refusal.as_ref()).map(|it| it.message.as_str());
+        let text = refused.and_then(|it| it.refusal()).map(|it| it.message);
+        let text = text.as_deref();
         let is_right = refused.is_some()
             == (expected.get("status").and_then(Node::as_number) == Some(400))
             && expected
@@ -36,7 +37,7 @@ fn each_gets_the_reported_verdict_wording_and_location() {
                 .is_none_or(|part| text.is_some_and(|text| text.contains(&*part)))
             && expected
                 .get_str("at")
-                .is_none_or(|at| refused.and_then(|it| it.api_location()) == Some(&at));
+                .is_none_or(|at| text.is_some_and(|text| text.starts_with(&format!("{at}: "))));
         if !is_right {
             wrong.push(format!("{name}: {text:?}"));
         }

@@ -23,7 +23,6 @@ fn an_open_call_is_an_error_until_it_is_answered() {
     let result = json!({"type": "tool_result", "tool_use_id": "a"});
     checker.push(&parse(&json!({"role": "user", "content": [result]})));
     assert_eq!(checker.errors().len(), 0);
-    assert!(checker.ledger().has_id("a"));
 }
 
 #[test]
@@ -34,5 +33,6 @@ fn a_new_head_is_checked_and_the_history_kept() {
     assert_eq!(rules(&checker), ["max-tokens-range", "missing-tool-result"]);
     checker.set_head(parse(&json!({"model": "claude-opus-5-5", "max_tokens": 9, "tools": [tool]})));
     assert_eq!(checker.message_count(), 0, "other tools need the messages again");
-    assert_eq!(checker.head_errors()[0].api_location(), Some("tools.0.custom.name"));
+    let refusal = checker.head_errors()[0].refusal().unwrap();
+    assert!(refusal.message.starts_with("tools.0.custom.name: "), "{refusal}");
 }

@@ -87,12 +87,10 @@ fn a_refused_request_has_an_error_of_the_right_rule_in_the_same_words() {
         let rule = RULES.iter().find(|(phrase, _)| theirs.contains(phrase)).map(|(_, rule)| *rule);
         let findings = check(&request, &options);
         let ours = first_refused(&findings).filter(|finding| Some(finding.rule.name) == rule);
-        let is_same = ours
-            .and_then(|it| it.refusal.as_ref())
-            .is_some_and(|it| theirs.starts_with(&it.message));
+        let is_same =
+            ours.and_then(|it| it.refusal()).is_some_and(|it| theirs.starts_with(&it.message));
         if is_same == NOT_FLAGGED.iter().any(|(_, ids)| ids.contains(&recorded.id.as_str())) {
-            let ours =
-                first_refused(&findings).and_then(|it| it.refusal.as_ref()).map(|it| &it.message);
+            let ours = first_refused(&findings).and_then(|it| it.refusal()).map(|it| it.message);
             wrong.push(format!("{} {theirs:.70} / {ours:?}", recorded.id));
         }
     }

@@ -68,7 +68,7 @@ fn short_and_older_wordings_are_known_inside_an_error() {
 fn every_refusal_that_the_mock_gives_is_known() {
     for (rule, _, request) in crate::rules::faults() {
         for finding in check(&crate::support::parse(&request), &Options::errors_only()) {
-            let body = finding.refusal.unwrap().to_json();
+            let body = finding.refusal().unwrap().to_json();
             assert!(!names(&body).is_empty(), "{rule}: {body}");
         }
     }

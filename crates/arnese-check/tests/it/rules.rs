@@ -237,7 +237,7 @@ fn each_fault_is_reported_once_and_mended_as_offered() {
         let is_clean = |mode| fix(&json, &errors_only, mode).left.is_empty();
         let is_right = matches!(&found[..], [only] if only.rule.name == rule
             && only.fix == safety
-            && only.is_error() == only.refusal.as_ref().is_some_and(|it| !it.message.contains('<'))
+            && only.is_error() == only.refusal().is_some_and(|it| !it.message.contains('<'))
             && is_clean(Mode::Safe) == (safety == SAFE || !only.is_error())
             && is_clean(Mode::Unsafe) == (safety.is_some() || !only.is_error()));
         if !is_right {

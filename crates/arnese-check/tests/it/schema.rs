@@ -152,7 +152,7 @@ fn flattening_takes_every_input_that_a_branch_took() {
 #[test]
 fn what_is_no_object_is_not_flattened() {
     let unit_variant = json!({"oneOf": [object(json!({})), {"type": "string", "enum": ["stop"]}]});
-    assert_eq!(apply(schema::flatten_root, &unit_variant).unwrap_err().path, "oneOf.1");
+    assert_eq!(apply(schema::flatten_root, &unit_variant).unwrap_err().at, "oneOf.1");
     for made in
         [json!({"type": "string"}), json!({"$ref": "#"}), json!({"$ref": "https://example.com/a"})]
     {
@@ -212,7 +212,7 @@ fn what_strict_cannot_express_is_refused_with_its_path() {
         (json!({"enum": [[1]]}), "properties.p"),
     ] {
         let made = object(json!({"p": property}));
-        assert_eq!(apply(schema::to_strict, &made).unwrap_err().path, path, "{made}");
+        assert_eq!(apply(schema::to_strict, &made).unwrap_err().at, path, "{made}");
     }
 }
 

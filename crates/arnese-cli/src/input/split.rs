@@ -45,7 +45,7 @@ pub(super) fn values(text: &ByteString) -> impl Iterator<Item = Value> {
                 parsed = parse(length);
             }
         }
-        if let Err(Error { kind: ErrorKind::TrailingText, offset }) = parsed
+        if let Err(Error { kind: ErrorKind::TrailingText, offset, .. }) = parsed
             && rest.starts_with(['{', '['])
             && rest[offset..].starts_with(['{', '['])
         {

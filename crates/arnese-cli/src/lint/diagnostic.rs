@@ -26,7 +26,7 @@ pub(super) fn style(severity: Severity) -> Style {
     let colour = match severity {
         Severity::Error => AnsiColor::Red,
         Severity::Warning => AnsiColor::Yellow,
-        Severity::Advice => AnsiColor::Cyan,
+        _ => AnsiColor::Cyan,
     };
     colour.on_default().bold()
 }

@@ -6,14 +6,7 @@ use crate::client::{Chat, post_as};
 use crate::threads::{continuing, create};
 
 fn line(chat: &Chat, status: u16, response: &Value) -> String {
-    let exchange = Exchange {
-        endpoint: "/v1/messages".into(),
-        request: chat.body.to_string(),
-        status,
-        content_type: "application/json".into(),
-        response: response.to_string(),
-        ..Exchange::default()
-    };
+    let exchange = Exchange::new(chat.body.to_string(), status, response.to_string());
     serde_json::to_string(&exchange).unwrap() + "\n"
 }
 
@@ -58,13 +51,7 @@ async fn corpus_replies_replay_byte_for_byte() {
     for cassette in arnese_testkit::exchanges().chunk_by(|a, b| a.source == b.source) {
         let sound =
             || cassette.iter().filter(|one| one.is_reply() && !one.altered && !one.betas_unknown);
-        let exchanges = sound().map(|one| Exchange {
-            endpoint: one.endpoint.clone(),
-            request: one.request.clone(),
-            status: one.status,
-            response: one.response.clone(),
-            ..Exchange::default()
-        });
+        let exchanges = sound().map(|one| Exchange::new(&one.request, one.status, &one.response));
         let mock = Mock::start(Script::replay(exchanges)).await.unwrap();
         for one in sound() {
             let request =

@@ -42,14 +42,12 @@ async fn exchanges_are_appended_decompressed_for_the_owner_alone() {
     let text = fs::read_to_string(&path).unwrap();
     let lines = text.strip_prefix("{\"torn\n").unwrap().lines();
     let exchanges: Vec<Exchange> = lines.map(|line| serde_json::from_str(line).unwrap()).collect();
-    let expected = |content_type: &str| Exchange {
-        endpoint: "/v1/messages".into(),
-        api_version: Some(API_VERSION.into()),
-        betas: vec!["a".into(), "b".into()],
-        request: valid().to_string(),
-        status: 200,
-        content_type: content_type.into(),
-        response: "{}".into(),
+    let expected = |content_type: &str| {
+        let mut exchange = Exchange::new(valid().to_string(), 200, "{}");
+        exchange.api_version = Some(API_VERSION.into());
+        exchange.betas = vec!["a".into(), "b".into()];
+        exchange.content_type = content_type.into();
+        exchange
     };
     assert_eq!(exchanges, ["", "", "", "", "text/event-stream"].map(expected));
     #[cfg(unix)]

@@ -25,7 +25,8 @@ pub use write::{Object, array};
 #[derive(Clone)]
 pub struct Json {
     text: ByteString,
-    tape: Arc<[scan::Token]>,
+    /// Boxed, so that a large index is shared without being copied.
+    tape: Arc<Box<[scan::Token]>>,
 }
 
 impl Json {
@@ -33,9 +34,13 @@ impl Json {
     pub fn parse(bytes: impl Into<Bytes>) -> Result<Self, Error> {
         let text = ByteString::try_from(bytes.into())
             .map_err(|error| Error { kind: ErrorKind::NotUtf8, offset: error.valid_up_to() })?;
-        let mut scanner = Scanner::default();
-        let tape = scanner.scan(&text, MAX_DEPTH)?.tape.into();
-        Ok(Self { text, tape })
+        Self::from_text(text)
+    }
+
+    /// Like [`parse`](Self::parse), for a `String` or other text that is known to be UTF-8.
+    pub fn from_text(text: impl Into<ByteString>) -> Result<Self, Error> {
+        let text = text.into();
+        Ok(Self { tape: Arc::new(scan::tape_of(&text)?), text })
     }
 
     /// The outermost value.
@@ -75,7 +80,7 @@ impl From<Node<'_>> for Json {
             end: token.end - origin,
             ..*token
         };
-        Self { text: node.raw().into(), tape: node.tape.iter().map(rebased).collect() }
+        Self { text: node.raw().into(), tape: Arc::new(node.tape.iter().map(rebased).collect()) }
     }
 }
 
@@ -83,7 +88,7 @@ impl std::str::FromStr for Json {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::parse(text.to_owned())
+        Self::from_text(text)
     }
 }
 
@@ -117,6 +122,6 @@ impl serde::Serialize for Json {
 
 impl<'de> serde::Deserialize<'de> for Json {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::parse(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+        Self::from_text(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
 }

@@ -10,13 +10,18 @@ use super::string;
 
 /// The six kinds of JSON value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "these are JSON's own names")]
 pub enum Kind {
+    /// `null`.
     Null,
+    /// `true` or `false`.
     Bool,
+    /// A number of any size.
     Number,
+    /// A text in quotes.
     String,
+    /// A list of values.
     Array,
+    /// Keys with their values.
     Object,
 }
 

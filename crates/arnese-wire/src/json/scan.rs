@@ -8,6 +8,7 @@ pub const MAX_DEPTH: usize = 256;
 /// Why a text is not JSON, and where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{kind} at byte {offset}")]
+#[non_exhaustive]
 pub struct Error {
     /// What is wrong.
     pub kind: ErrorKind,
@@ -18,22 +19,29 @@ pub struct Error {
 /// What is wrong with a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message describes it")]
 pub enum ErrorKind {
+    /// Its bytes are not UTF-8.
     #[error("the text is not UTF-8")]
     NotUtf8,
+    /// It ends inside a value.
     #[error("the text ends too soon")]
     Cut,
+    /// Something else stands where this must.
     #[error("expected {0}")]
     Expected(&'static str),
+    /// A string holds a control character that is not escaped.
     #[error("a string holds a raw control character")]
     ControlCharacter,
+    /// A backslash starts no valid escape.
     #[error("a string holds an invalid escape")]
     BadEscape,
+    /// The value is whole, and more follows it.
     #[error("more text follows the value")]
     TrailingText,
+    /// It nests deeper than [`MAX_DEPTH`].
     #[error("arrays and objects are nested too deeply")]
     TooDeep,
+    /// Its offsets do not fit in 32 bits.
     #[error("the text is larger than 4 GB")]
     TooLarge,
 }
@@ -69,6 +77,14 @@ impl Scanner {
         }
         Ok(Node { text, tape: &self.tape })
     }
+}
+
+/// The index of a text that is to be kept.
+pub(super) fn tape_of(text: &str) -> Result<Box<[Token]>, Error> {
+    // A guess that spares a message the first few doublings.
+    let mut scanner = Scanner { tape: Vec::with_capacity((text.len() / 8).min(1024)) };
+    scanner.scan(text, MAX_DEPTH)?;
+    Ok(scanner.tape.into())
 }
 
 struct Cursor<'a> {

@@ -126,6 +126,6 @@ impl OpenBlock {
         } else if self.is_call && !self.fields.has("input") {
             self.fields.set("input", "{}".to_owned());
         }
-        Json::parse(self.fields.to_json())
+        Json::from_text(self.fields.to_json())
     }
 }

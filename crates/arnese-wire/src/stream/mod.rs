@@ -56,6 +56,14 @@ impl From<NotAReply> for Error {
     }
 }
 
+impl std::fmt::Debug for Assembler {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Assembler")
+            .field("is_complete", &self.is_complete())
+            .finish_non_exhaustive()
+    }
+}
+
 impl Assembler {
     /// The reply that a whole stream holds.
     pub fn assemble(stream: &[u8]) -> Result<Reply, Error> {

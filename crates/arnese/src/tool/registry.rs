@@ -117,7 +117,7 @@ impl Tools {
             return Err(self.unknown(&call));
         };
         let name = call.name();
-        if arnese_wire::Block::is_malformed_input(call.input.root()) {
+        if arnese_wire::Block::unwrap_malformed_input(call.input.root()).is_some() {
             return Err(Output::not_run(format!(
                 "the input for `{name}` is not a valid JSON object. Call it again with one."
             )));

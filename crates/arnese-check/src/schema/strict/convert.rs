@@ -54,7 +54,7 @@ pub(crate) fn convert(schema: Node<'_>) -> Result<Json, Error> {
     }
     let strict = reread(rewrite(schema.root(), true)?)?;
     match survey(strict.root()).faults.into_iter().next() {
-        Some(fault) => Err(Error::at(strict.root(), fault.place, fault.reason)),
+        Some(fault) => Err(Error::inside(strict.root(), fault.place, fault.reason)),
         None => Ok(strict),
     }
 }
