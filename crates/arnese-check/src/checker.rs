@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arnese_wire::{Json, Node};
 
 use crate::catalogue::Catalogue;
+use crate::echo::drop_echoes;
 use crate::engine::{History, check_definitions, check_parameters};
 use crate::request::{Request, messages_of};
 use crate::{Finding, Options};
@@ -14,6 +15,13 @@ use crate::{Finding, Options};
 ///
 /// Paths into a bare array are those that it would have in a request.
 pub fn check(body: &Json, options: &Options) -> Vec<Finding> {
+    let mut findings = every_finding(body, options);
+    drop_echoes(&mut findings);
+    findings
+}
+
+/// The same with the findings that only follow from others, which have repairs of their own.
+pub(crate) fn every_finding(body: &Json, options: &Options) -> Vec<Finding> {
     let catalogue = Catalogue::of(body.root());
     let request = Request::new(body.root(), options, &catalogue);
     let mut history = History::default();
@@ -25,7 +33,8 @@ pub fn check(body: &Json, options: &Options) -> Vec<Finding> {
     findings.extend(at_end);
     findings.extend(check_definitions(&request));
     findings.extend(check_parameters(&request));
-    findings.sort_by_key(|finding| finding.span.start);
+    // Findings are large, and this moves each only once.
+    findings.sort_by_cached_key(|finding| finding.span.start);
     findings
 }
 
@@ -91,6 +100,7 @@ impl Checker {
         let mut errors = self.head_errors();
         errors.extend_from_slice(&self.history.findings);
         errors.extend(self.history.check_end(&request));
+        drop_echoes(&mut errors);
         errors
     }
 

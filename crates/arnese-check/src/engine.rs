@@ -108,7 +108,7 @@ impl History {
         }
         checks.message.iter().for_each(|check| check(&context, &entry, &mut report));
         self.ledger.enter(&entry);
-        self.tally.enter(&entry);
+        self.tally.enter(&entry, &self.ledger);
         for mut item in entry.items() {
             item.answer = self.ledger.answer(&item);
             let scope = if item.place.block.is_some() { item.node } else { message };

@@ -6,6 +6,7 @@ use std::ops::Range;
 use arnese_wire::ApiError;
 
 use crate::Rule;
+use crate::echo::Pairing;
 use crate::repair::Fix;
 use crate::rule::Stage;
 use crate::wording::Wording;
@@ -31,6 +32,7 @@ pub struct Finding {
     pub(crate) stage: Stage,
     /// The repair, unless it is left to the rule's `plan`.
     pub(crate) edits: Option<Fix>,
+    pub(crate) pairing: Pairing,
 }
 
 /// How sure the harm of a finding is.

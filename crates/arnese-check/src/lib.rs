@@ -23,6 +23,7 @@
 pub mod cache;
 mod catalogue;
 mod checker;
+mod echo;
 mod engine;
 mod excerpt;
 mod explain;

@@ -1,7 +1,5 @@
 //! Turns spans into dotted paths, with one walk for all the findings in a scope.
 
-use std::fmt::Write;
-
 use arnese_wire::Node;
 use arnese_wire::json::Kind;
 
@@ -17,7 +15,7 @@ pub(crate) enum Scope<'a> {
 }
 
 /// One place, written two ways.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Paths {
     pub plain: String,
     /// With each type put in, as the API writes it in an error about a field.
@@ -46,8 +44,8 @@ impl Scope<'_> {
             }
         };
         let mut found = Vec::with_capacity(starts.len());
-        let paths = Paths { typed: plain.clone(), plain };
-        walk(node, Way { key, is_item: true, is_free: false }, paths, starts, &mut found);
+        let mut paths = Paths { typed: plain.clone(), plain };
+        walk(node, Way { key, is_item: true, is_free: false }, &mut paths, starts, &mut found);
         found
     }
 }
@@ -55,12 +53,12 @@ impl Scope<'_> {
 fn walk(
     node: Node<'_>,
     way: Way<'_>,
-    mut paths: Paths,
+    paths: &mut Paths,
     mut starts: &[usize],
     found: &mut Vec<Paths>,
 ) {
     if let Some(tag) = way.tag_of(node) {
-        push(&mut paths.typed, tag);
+        push(&mut paths.typed, &tag);
     }
     let own = take_before(&mut starts, node.span().start + 1);
     found.extend(own.iter().map(|_| paths.clone()));
@@ -74,13 +72,15 @@ fn walk(
             continue;
         }
         let step = key.and_then(Node::as_str).unwrap_or_else(|| index.to_string().into());
-        let mut deeper = paths.clone();
-        push(&mut deeper.plain, &step);
-        push(&mut deeper.typed, &step);
+        let lengths = (paths.plain.len(), paths.typed.len());
+        push(&mut paths.plain, &step);
+        push(&mut paths.typed, &step);
         let is_free =
             way.is_free || matches!(&*step, "input_schema" | "schema" | "input" | "input_examples");
         let way = Way { key: key.map_or(way.key, |_| &step), is_item: key.is_none(), is_free };
-        walk(child, way, deeper, inside, found);
+        walk(child, way, paths, inside, found);
+        paths.plain.truncate(lengths.0);
+        paths.typed.truncate(lengths.1);
     }
     found.extend(starts.iter().map(|_| paths.clone()));
 }
@@ -90,8 +90,8 @@ fn take_before<'a>(starts: &mut &'a [usize], end: usize) -> &'a [usize] {
     starts.split_off(..count).unwrap_or_default()
 }
 
-fn push(path: &mut String, step: impl std::fmt::Display) {
-    let _ = write!(path, "{}{step}", if path.is_empty() { "" } else { "." });
+fn push(path: &mut String, step: &str) {
+    path.extend([if path.is_empty() { "" } else { "." }, step]);
 }
 
 impl Way<'_> {
@@ -100,7 +100,8 @@ impl Way<'_> {
         match (self.key, self.is_item) {
             _ if self.is_free || node.kind() != Kind::Object => None,
             ("tools", true) => node.get_str("type").or(Some("custom".into())),
-            ("content", true) | ("source" | "thinking" | "tool_choice", false) => {
+            ("content", true)
+            | ("source" | "thinking" | "tool_choice" | "cache_control", false) => {
                 node.get_str("type")
             }
             _ => None,

@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
-use arnese_wire::Node;
+use arnese_wire::{BlockKind, Node};
 
-use crate::item::Place;
+use crate::echo::{Half, Pairing};
+use crate::item::{Item, Place};
 use crate::path::Scope;
 use crate::repair::{Edit, Fix};
 use crate::request::Tool;
@@ -89,6 +90,7 @@ impl<'a> Report<'a> {
             },
             stage: rule.stage,
             edits: None,
+            pairing: Pairing::default(),
         }))
     }
 
@@ -139,6 +141,22 @@ impl Draft {
 
     pub(crate) fn stage(&mut self, stage: Stage) -> &mut Self {
         self.0.stage = stage;
+        self
+    }
+
+    /// Says that the fault is the absence of a call or result, which may stand elsewhere.
+    pub(crate) fn lacks(&mut self, half: Half, id: &str) -> &mut Self {
+        self.0.pairing.lacks = Some(half.key(id));
+        self
+    }
+
+    /// Says that the fault is the place of `block`, which may be missing elsewhere.
+    pub(crate) fn misplaces(&mut self, block: &Item<'_>) -> &mut Self {
+        self.0.pairing.misplaces = match block.kind {
+            BlockKind::Call | BlockKind::ServerCall => Some(Half::Call.key(&block.id())),
+            BlockKind::Result | BlockKind::ServerResult => Some(Half::Result.key(&block.id())),
+            _ => None,
+        };
         self
     }
 

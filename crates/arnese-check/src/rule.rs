@@ -69,7 +69,7 @@ pub(crate) enum Check {
     MarkedBlock(BlockCheck),
     /// When a turn gives way to one of the given role, or to the end of the request.
     TurnEnd(TurnCheck),
-    /// Before each request is sent, so it must walk neither the tools nor the history.
+    /// Before each request is sent, so for errors it must walk neither the tools nor the history.
     End(EndCheck),
 }
 

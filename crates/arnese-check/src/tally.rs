@@ -10,6 +10,7 @@ use crate::excerpt::Excerpt;
 use crate::image::Image;
 use crate::item::{Entry, Item, Place};
 use crate::request::Request;
+use crate::schema::strict::{self, Shares};
 use crate::{Call, Ledger};
 
 /// Small facts about the messages so far. It holds no content.
@@ -24,6 +25,8 @@ pub(crate) struct Tally {
     pub efforts: Vec<(Place, String)>,
     /// The names of the tools that system messages define.
     pub defined_tools: HashSet<String>,
+    /// Those that are strict and still there, with their share of each limit. Kept only for warnings.
+    pub strict_tools: HashMap<String, (Place, Shares)>,
     pub markers: Vec<Marker>,
     /// Whether a marker so far has the five-minute TTL.
     pub has_short_marker: bool,
@@ -49,6 +52,8 @@ pub(crate) struct TurnTally {
     /// Whether it holds more than white space.
     pub has_content: bool,
     pub has_system: bool,
+    /// The system messages that follow what the assistant said, other than a server's result.
+    pub system_after_assistant: Vec<Place>,
     pub has_server_blocks: bool,
     pub voids: Vec<(Place, Void)>,
     pub last: Option<(Place, BlockKind)>,
@@ -93,7 +98,7 @@ pub(crate) fn fingerprint(thinking: &Item<'_>) -> Option<u64> {
 }
 
 impl Tally {
-    pub(crate) fn enter(&mut self, entry: &Entry<'_>) {
+    pub(crate) fn enter(&mut self, entry: &Entry<'_>, ledger: &Ledger) {
         if entry.starts_turn {
             self.loop_has_thinking &=
                 entry.role == Some(Role::User) || self.turn.result_message.is_some();
@@ -109,6 +114,9 @@ impl Tally {
                     return;
                 }
                 self.turn.has_system = true;
+                if ledger.turn.role == Some(Role::Assistant) && !self.turn.ends_in_server_result() {
+                    self.turn.system_after_assistant.push(entry.place.clone());
+                }
                 self.system_run.push(entry.place.clone());
             }
             Some(_) => {
@@ -153,10 +161,26 @@ impl Tally {
                 let on = enabled.filter(|enabled| enabled.as_bool() == Some(true));
                 self.documents.push((item.place.clone(), on.map(|on| item.place.narrowed(on))));
             }
-            BlockKind::Other => {
-                self.defined_tools.extend(item.defined_tool().map(|tool| tool.name.into()))
-            }
+            BlockKind::Other => self.record_tool_change(item, request),
             _ => {}
+        }
+    }
+
+    fn record_tool_change(&mut self, change: &Item<'_>, request: &Request<'_>) {
+        if let Some(tool) = change.defined_tool() {
+            let is_counted = tool.flag("strict") && !request.options.errors_only;
+            match tool.node.get("input_schema").filter(|_| is_counted) {
+                Some(schema) => {
+                    let counted = (change.place.clone(), strict::survey(schema).shares(true));
+                    self.strict_tools.insert(tool.name.to_string(), counted)
+                }
+                None => self.strict_tools.remove(&*tool.name),
+            };
+            self.defined_tools.insert(tool.name.into());
+        } else if change.tag == "tool_removal"
+            && let Some(name) = change.node.get("tool").and_then(|tool| tool.get_str("name"))
+        {
+            self.strict_tools.remove(&*name);
         }
     }
 
@@ -198,6 +222,10 @@ impl TurnTally {
         self.ends_in_space =
             item.role == Some(Role::Assistant) && item.text.is_some_and(ends_in_space);
         self.last = Some((item.place.clone(), item.kind));
+    }
+
+    pub(crate) fn ends_in_server_result(&self) -> bool {
+        matches!(self.last, Some((_, BlockKind::ServerResult)))
     }
 
     /// Whether it is an assistant turn that the API broke off, to go on with it when sent back.

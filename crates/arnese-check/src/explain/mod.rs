@@ -61,8 +61,10 @@ impl Explanation {
     ///
     /// Rules that the API words alike are put in the order that the findings bear out.
     pub fn locate<'a>(&mut self, findings: &'a [Finding]) -> Vec<&'a Finding> {
-        let mut found: Vec<_> =
-            findings.iter().filter(|it| self.rules.contains(&it.rule)).collect();
+        let is_meant = |it: &&Finding| {
+            self.rules.iter().any(|&rule| it.rule == rule || it.pairing.echo == Some(rule))
+        };
+        let mut found: Vec<_> = findings.iter().filter(is_meant).collect();
         if found.is_empty() {
             // Words as general as "Extra inputs are not permitted" are part of other rules' too.
             let wordings = self.rules.iter().flat_map(|rule| rule.wording.iter().copied());
@@ -80,8 +82,9 @@ impl Explanation {
                 |it: &Finding| it.refusal().is_some_and(|it| it.message.starts_with(&lead));
             found.sort_by_cached_key(|finding| !is_named(finding));
         }
-        self.rules
-            .sort_by_key(|rule| found.iter().position(|it| it.rule == *rule).unwrap_or(usize::MAX));
+        self.rules.sort_by_cached_key(|rule| {
+            found.iter().position(|it| it.rule == *rule).unwrap_or(usize::MAX)
+        });
         found
     }
 }

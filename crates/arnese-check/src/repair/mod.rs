@@ -2,17 +2,20 @@
 
 mod edit;
 mod names;
+mod patch;
 mod planner;
 mod thinking;
 
 use arnese_wire::{Json, Message, Node, Role};
 
-use self::edit::Patch;
 pub(crate) use self::edit::{Edit, Target};
-pub(crate) use self::planner::Planner;
+use self::patch::Patch;
+pub(crate) use self::planner::{Planner, Slot};
+use crate::checker::every_finding;
+use crate::echo::drop_echoes;
 use crate::request::messages_of;
 use crate::rules::{EMPTY_ASSISTANT_CONTENT, THINKING_PREFIX_MISMATCH};
-use crate::{Finding, Options, Rule, Safety, check};
+use crate::{Finding, Options, Rule, Safety};
 
 /// Each pass mends every place at once, so this bounds only chains of one repair causing another.
 const MAX_PASSES: usize = 64;
@@ -70,12 +73,13 @@ impl Fix {
     }
 }
 
-/// Mends the errors that [`check`] finds. Every byte that no repair touches stays as it was.
+/// Mends the errors that [`check`](crate::check) finds. Every byte that no repair touches stays as it was.
 ///
 /// On a model that binds thinking to its prefix, the thinking that follows a repair is removed
 /// too. [`Mode::Proxy`] leaves it: there the model has already seen the mended prefix.
 pub fn fix(body: &Json, options: &Options, mode: Mode) -> Fixed {
-    let mut fixed = Fixed { json: body.clone(), done: Vec::new(), left: check(body, options) };
+    let mut fixed =
+        Fixed { json: body.clone(), done: Vec::new(), left: every_finding(body, options) };
     for _ in 0..MAX_PASSES {
         let next = pass(&fixed, mode).or_else(|| {
             let is_due = mode != Mode::Proxy && !fixed.done.is_empty();
@@ -83,11 +87,12 @@ pub fn fix(body: &Json, options: &Options, mode: Mode) -> Fixed {
         });
         let Some((json, done)) = next else { break };
         // Freed first, so that the new findings can take their memory.
-        fixed.left.clear();
-        fixed.left = check(&json, options);
+        fixed.left = Vec::new();
+        fixed.left = every_finding(&json, options);
         fixed.json = json;
         fixed.done.extend(done);
     }
+    drop_echoes(&mut fixed.left);
     fixed
 }
 
@@ -161,6 +166,6 @@ fn apply(
         return None;
     }
     // Wrapping a value can pass the limit on depth; such a repair is not made.
-    let mended = Json::parse(patch.apply(json)).ok()?;
+    let mended = Json::from_text(patch.apply(json)).ok()?;
     (mended != *json).then_some((mended, done))
 }

@@ -6,7 +6,7 @@ use arnese_wire::{BlockKind, Node};
 use foldhash::HashMap;
 
 use crate::Finding;
-use crate::item::Item;
+use crate::item::{Entry, Item};
 use crate::request::Tool;
 
 /// Leaves room for a number within the 128 characters of a name.
@@ -20,14 +20,15 @@ pub(crate) struct ToolNames<'a> {
 }
 
 impl<'a> ToolNames<'a> {
-    pub(super) fn new(root: Node<'a>, items: &[Item<'a>]) -> Self {
+    pub(super) fn new(root: Node<'a>, entries: &[Entry<'a>]) -> Self {
+        let items = || entries.iter().flat_map(Entry::items);
         let mut tools: Vec<_> =
-            Tool::all(root).chain(items.iter().filter_map(Item::defined_tool)).collect();
+            Tool::all(root).chain(items().filter_map(|item| item.defined_tool())).collect();
         tools.sort_by_key(|tool| tool.node.span().start);
         let taken = tools.iter().map(|tool| (tool.name.to_string(), 1)).collect();
         let chosen = root.get("tool_choice").and_then(|choice| choice.get("name"));
         let mut mentions = HashMap::<_, Vec<_>>::default();
-        for name in items.iter().flat_map(names_in).chain(chosen) {
+        for name in items().flat_map(|item| names_in(&item)).chain(chosen) {
             mentions.entry(name.as_str().unwrap_or_default()).or_default().push(name);
         }
         Self { tools, taken, mentions }

@@ -23,13 +23,31 @@ pub(crate) struct Planner<'a> {
     pub mode: Mode,
     pub entries: Vec<Entry<'a>>,
     /// Every block, in order. The methods below name a block by its index here.
-    pub items: Vec<Item<'a>>,
+    pub items: Vec<Slot<'a>>,
     turns: Vec<Turn>,
     turn_of_message: Vec<usize>,
     by_id: HashMap<Cow<'a, str>, Uses>,
     claimed: HashSet<usize>,
     has_open_server_call: bool,
     tool_names: Option<ToolNames<'a>>,
+}
+
+/// What is kept of each block. A history may have very many, so it is little.
+#[derive(Clone, Copy)]
+pub(crate) struct Slot<'a> {
+    pub node: Node<'a>,
+    /// A call's `id` or a result's `tool_use_id`.
+    pub id: Option<Node<'a>>,
+    kind: BlockKind,
+    answer: Answer,
+    message: usize,
+}
+
+impl<'a> Slot<'a> {
+    /// The id of a call or of a result's call, or `""`.
+    pub(crate) fn id(&self) -> Cow<'a, str> {
+        self.id.and_then(Node::as_str).unwrap_or_default()
+    }
 }
 
 /// The blocks that bear one id.
@@ -106,9 +124,10 @@ impl<'a> Planner<'a> {
                 turn.first_other =
                     turn.first_other.or((item.kind != BlockKind::Result).then_some(index));
             }
-            if item.id.is_some() {
+            let Item { node, id, kind, answer, .. } = item;
+            if id.is_some() {
                 let uses = self.by_id.entry(item.id()).or_default();
-                match (item.kind, item.answer) {
+                match (kind, answer) {
                     (BlockKind::Call | BlockKind::ServerCall, _) => uses.calls.push(index),
                     (_, Answer::First(_) | Answer::Late(_)) => uses.answers.push(index),
                     (BlockKind::Result | BlockKind::ServerResult, _) => {
@@ -117,15 +136,15 @@ impl<'a> Planner<'a> {
                     _ => {}
                 }
             }
-            self.items.push(item);
+            self.items.push(Slot { node, id, kind, answer, message });
         }
         self.entries.push(entry);
     }
 
     /// The block that a finding is at or in.
     pub(crate) fn block_of(&self, finding: &Finding) -> Option<usize> {
-        let index = self.items.partition_point(|item| item.place.span.end <= finding.span.start);
-        self.items.get(index)?.place.span.contains(&finding.span.start).then_some(index)
+        let index = self.items.partition_point(|item| item.node.span().end <= finding.span.start);
+        self.items.get(index)?.node.span().contains(&finding.span.start).then_some(index)
     }
 
     /// The message that a finding is at or in.
@@ -140,11 +159,11 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn tool_names(&mut self) -> &mut ToolNames<'a> {
-        self.tool_names.get_or_insert_with(|| ToolNames::new(self.root, &self.items))
+        self.tool_names.get_or_insert_with(|| ToolNames::new(self.root, &self.entries))
     }
 
     /// The last block of the request, if its turn is the user's and text may be added to it.
-    pub(crate) fn open_user_block(&self) -> Option<&Item<'a>> {
+    pub(crate) fn open_user_block(&self) -> Option<&Slot<'a>> {
         let turn = self.turns.last().filter(|turn| turn.role == Some(Role::User))?;
         turn.last_block.filter(|_| !self.has_open_server_call).map(|block| &self.items[block])
     }
@@ -169,7 +188,7 @@ impl<'a> Planner<'a> {
     }
 
     fn turn_of(&self, block: usize) -> usize {
-        self.turn_of_message[self.items[block].place.message]
+        self.turn_of_message[self.items[block].message]
     }
 
     /// Takes a misplaced result of `call`, if the mode lets it look that far.
@@ -196,12 +215,12 @@ impl<'a> Planner<'a> {
     }
 
     /// The latest call before `block` that has its id.
-    pub(crate) fn earlier_call(&self, block: usize) -> Option<&Item<'a>> {
+    pub(crate) fn earlier_call(&self, block: usize) -> Option<&Slot<'a>> {
         self.latest_before(block, |uses| &uses.calls)
     }
 
     /// The server call that comes after its own result, in the same turn.
-    pub(crate) fn later_server_call(&self, result: usize) -> Option<&Item<'a>> {
+    pub(crate) fn later_server_call(&self, result: usize) -> Option<&Slot<'a>> {
         let uses =
             self.by_id.get(&self.items[result].id()).filter(|uses| uses.answers.is_empty())?;
         let call = *uses
@@ -212,17 +231,17 @@ impl<'a> Planner<'a> {
     }
 
     /// The latest result before `block` that has its id and is in its right place.
-    pub(crate) fn earlier_answer(&self, block: usize) -> Option<&Item<'a>> {
+    pub(crate) fn earlier_answer(&self, block: usize) -> Option<&Slot<'a>> {
         self.latest_before(block, |uses| &uses.answers)
     }
 
-    fn latest_before(&self, block: usize, list: fn(&Uses) -> &Vec<usize>) -> Option<&Item<'a>> {
+    fn latest_before(&self, block: usize, list: fn(&Uses) -> &Vec<usize>) -> Option<&Slot<'a>> {
         let list = list(self.by_id.get(&self.items[block].id())?);
         Some(&self.items[*list[..list.partition_point(|&other| other < block)].last()?])
     }
 
     /// For a call that repeats an id of its turn: the first such call, and its own result.
-    pub(crate) fn twin(&self, call: usize) -> Option<(&Item<'a>, Option<&Item<'a>>)> {
+    pub(crate) fn twin(&self, call: usize) -> Option<(&Slot<'a>, Option<&Slot<'a>>)> {
         let uses = self.by_id.get(&self.items[call].id())?;
         let turn = self.turn_of(call);
         let from_turn = |list: &[usize]| list.partition_point(|&other| self.turn_of(other) < turn);
@@ -234,7 +253,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Takes every call and result that has the id of `block`.
-    pub(crate) fn take_uses(&mut self, block: usize) -> Vec<&Item<'a>> {
+    pub(crate) fn take_uses(&mut self, block: usize) -> Vec<&Slot<'a>> {
         let uses = self.by_id.remove(&self.items[block].id()).unwrap_or_default();
         let all = uses.calls.into_iter().chain(uses.answers).chain(uses.strays);
         all.map(|index| &self.items[index]).collect()
@@ -273,7 +292,7 @@ impl<'a> Planner<'a> {
     /// Puts a call at the end of the turn before that of `result`, or where its reply was left out.
     pub(crate) fn add_call(&mut self, result: usize, call: String) -> Option<Edit> {
         if self.follows_lost_reply(result) {
-            let own = self.items[result].place.message;
+            let own = self.items[result].message;
             let edit = Edit::before(self.entries[own].node, message(Role::Assistant, [call]));
             return self.is_first(self.turns.len() + own).then_some(edit);
         }
@@ -288,8 +307,7 @@ impl<'a> Planner<'a> {
     /// between without parting another result from its call.
     fn follows_lost_reply(&self, result: usize) -> bool {
         let turn = &self.turns[self.turn_of(result)];
-        let is_earlier =
-            |block: usize| self.items[block].place.message < self.items[result].place.message;
+        let is_earlier = |block: usize| self.items[block].message < self.items[result].message;
         turn.first_other.is_some_and(is_earlier) && turn.last_answer.is_none_or(is_earlier)
     }
 

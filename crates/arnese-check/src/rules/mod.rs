@@ -44,6 +44,7 @@ mod prelude {
     pub(super) use arnese_wire::{Block, BlockKind, Node, Role};
 
     pub(super) use super::{as_text, text_block};
+    pub(super) use crate::echo::Half;
     pub(super) use crate::engine::Context;
     pub(super) use crate::item::{Entry, Item};
     pub(super) use crate::ledger::Answer;

@@ -17,11 +17,19 @@ pub(crate) enum Type {
     Integer,
     Number,
     Boolean,
+    Word(&'static Words),
     AnyObject,
     Object(&'static Shape),
     OneOf(&'static Union),
     List(&'static Type),
     StringOr(&'static Type),
+}
+
+/// The strings that a field takes.
+pub(crate) struct Words {
+    pub known: &'static [&'static str],
+    /// Whether the API is known to refuse every other.
+    pub is_closed: bool,
 }
 
 /// The fields of an object.
@@ -76,6 +84,11 @@ pub(crate) enum Mismatch<'a> {
         /// The field that holds it, unless it is an item of a list.
         field: Option<&'static Field>,
     },
+    UnknownValue {
+        field: &'static Field,
+        value: Node<'a>,
+        words: &'static Words,
+    },
     UnknownTag {
         object: Node<'a>,
         union: &'static Union,
@@ -87,6 +100,7 @@ impl Type {
         match (self, value.kind()) {
             (Self::StringOr(other), kind) => kind == Kind::String || other.admits(value),
             (Self::Integer, Kind::Number) => !value.raw().contains(['.', 'e', 'E']),
+            (Self::Word(words), _) => words.known.iter().any(|word| value.is_str(word)),
             (Self::Any, _)
             | (Self::String, Kind::String)
             | (Self::Number, Kind::Number)
@@ -177,7 +191,10 @@ impl Field {
             found(Mismatch::BetaField { field: self, value });
         }
         if !expects.admits(value) {
-            found(Mismatch::WrongType { value, expects, field: Some(self) });
+            found(match expects {
+                Type::Word(words) => Mismatch::UnknownValue { field: self, value, words },
+                _ => Mismatch::WrongType { value, expects, field: Some(self) },
+            });
         } else if matches!(value.kind(), Kind::Array | Kind::Object) {
             expects.compare(value, found);
         }

@@ -5,7 +5,7 @@
 //! refused.
 
 use super::Type::{self, *};
-use super::{Field, Shape, Union};
+use super::{Field, Shape, Union, Words};
 
 const fn optional(name: &'static str, expects: Type) -> Field {
     Field { name, expects, is_required: false, refuses_null: false, betas: &[] }
@@ -75,9 +75,9 @@ pub(crate) static REQUEST: Shape = Shape {
         optional("stream", Boolean),
         optional("stop_sequences", List(&String)),
         optional("metadata", Object(&shape(&[optional("user_id", String)]))),
-        optional("service_tier", String),
+        optional("service_tier", Word(&Words { known: &["auto", "standard_only"], is_closed: true })),
         optional("inference_geo", String),
-        optional("speed", String),
+        optional("speed", Word(&Words { known: &["standard", "fast"], is_closed: false })),
         not_null("temperature", Number),
         optional("top_p", Number),
         optional("top_k", Integer),
@@ -95,8 +95,10 @@ pub(crate) static REQUEST: Shape = Shape {
     ])
 };
 
+const TTL: Field = optional("ttl", Word(&Words { known: &["5m", "1h"], is_closed: true }));
+
 static CACHE_CONTROL: Union = Union {
-    shapes: &[("ephemeral", &shape(&[TYPE, optional("ttl", String), optional("scope", Any)]))],
+    shapes: &[("ephemeral", &shape(&[TYPE, TTL, optional("scope", Any)]))],
     refused: &["persistent", "default"],
 };
 
@@ -112,7 +114,10 @@ static TOOL_CHOICE: Union = Union {
     refused: &["function", "required"],
 };
 
-const DISPLAY: Field = optional("display", String);
+const DISPLAY: Field = optional(
+    "display",
+    Word(&Words { known: &["summarized", "omitted", "updates", "titles"], is_closed: false }),
+);
 const BINDING: Field = optional("block_binding", AnyObject);
 
 static THINKING: Union = Union {

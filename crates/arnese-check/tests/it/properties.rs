@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use arnese_check::{Checker, Mode, Options, check, fix};
+use arnese_check::{Checker, Mode, Options, Safety, check, fix};
 use arnese_wire::{Json, Message};
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -121,6 +121,7 @@ fn assert_mends(name: &str, request: &Value, options: &Options) {
             "{}",
             context()
         );
+        assert!(left.iter().all(|it| it.fix != Some(Safety::Safe)), "unkept: {}", context());
         assert!(is_paired(&mended), "unpaired: {}", context());
         assert!(fix(&fixed.json, options, mode).done.is_empty(), "unsettled: {}", context());
         let after = sayings(&mended);

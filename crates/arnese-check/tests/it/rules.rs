@@ -121,6 +121,11 @@ pub(crate) fn faults() -> Vec<(&'static str, Option<Safety>, Value)> {
     let long = "The quick brown fox jumps over the lazy dog, and then the dog gets up and goes home to bed.";
     vec![
         ("block-wrong-role", SAFE, after_go(&[assistant(json!([text("See."), image(SMALL)])), go()])),
+        ("block-wrong-role", SAFE, after_go(&[assistant(json!([call("a"), result("a")])), go()])),
+        ("block-wrong-role", SAFE, after_go(&[user(json!([call("a"), result("a")]))])),
+        ("orphan-tool-result", SAFE, after_go(&[assistant(json!([call("a")])), go(), ok(), user(json!([result("a")]))])),
+        ("orphan-tool-result", SAFE, after_go(&[ok(), user(json!([result("a")])), assistant(json!([call("a")])), go()])),
+        ("orphan-server-result", SAFE, after_go(&[assistant(json!([search()])), go(), assistant(json!([{"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}])), go()])),
         ("result-for-server-tool", SAFE, with(after_go(&[assistant(json!([search()])), user(json!([result("srvtoolu_1")]))]), json!({"tools": [{"type": "web_search_20250305", "name": "web_search"}]}))),
         ("orphan-server-result", SAFE, after_go(&[assistant(json!([{"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}])), go()])),
         ("pending-server-tool-undeclared", None, after_go(&[assistant(json!([search()]))])),
@@ -157,6 +162,7 @@ pub(crate) fn faults() -> Vec<(&'static str, Option<Safety>, Value)> {
         ("prefill-trailing-space", SAFE, with(after_go(&[assistant(json!("It is\n"))]), json!({"model": "claude-haiku-4-5"}))),
         ("system-first", SAFE, request(json!({"system": "Be kind.", "messages": [system(json!("Be brief.")), go()]}))),
         ("system-bad-predecessor", SAFE, after_go(&[ok(), system(json!("Be brief.")), go()])),
+        ("system-bad-predecessor", UNSAFE, after_go(&[ok(), system(json!("Be brief."))])),
         ("system-bad-content", SAFE, after_go(&[system(json!([]))])),
         ("system-unsupported", UNSAFE, with(after_go(&[system(json!("Be brief."))]), json!({"model": "claude-opus-4-7"}))),
         ("bad-turn-scoped", SAFE, after_go(&[with(system(json!([with(text("Now."), marker.clone())])), json!({"clear_at": "next_user_message"}))])),
@@ -219,6 +225,10 @@ pub(crate) fn faults() -> Vec<(&'static str, Option<Safety>, Value)> {
         ("wrong-type", SAFE, request(json!({"max_tokens": 16.0}))),
         ("wrong-type", SAFE, request(json!({"system": null}))),
         ("wrong-type", SAFE, asking(json!(["Go"]))),
+        ("unknown-value", SAFE, request(json!({"cache_control": {"type": "ephemeral", "ttl": 3600}}))),
+        ("unknown-value", UNSAFE, asking(json!([with(text("Go"), json!({"cache_control": {"type": "ephemeral", "ttl": "30m"}}))]))),
+        ("unknown-value", UNSAFE, request(json!({"service_tier": "priority"}))),
+        ("unknown-value", None, request(json!({"speed": "ludicrous"}))),
         ("unknown-type-tag", SAFE, answered(json!({"content": [{"type": "resource", "uri": "a"}]}))),
     ]
 }
@@ -340,6 +350,57 @@ fn a_stand_in_call_goes_where_the_reply_was_left_out() {
         let fixed = fix(&parse(&request), &Options::errors_only(), mode);
         assert_eq!(serde_json::from_str::<Value>(fixed.json.as_str()).unwrap(), expected);
     }
+}
+
+#[test]
+fn a_misplaced_result_is_one_finding_that_either_refusal_leads_to() {
+    let late = [
+        assistant(json!([call("a")])),
+        user(json!("Well?")),
+        assistant(json!("Wait.")),
+        user(json!([result("a")])),
+    ];
+    let mut options = Options::default();
+    let findings = check(&parse(&after_go(&late)), &options);
+    for rule in ["missing-tool-result", "orphan-tool-result"] {
+        let found = arnese_check::explain(rule).locate(&findings);
+        assert_eq!(Vec::from_iter(found.iter().map(|it| &it.at)), ["messages.4.content.0"]);
+    }
+    let calls = assistant(json!([call("a"), call("b")]));
+    let apart =
+        after_go(&[calls, user(json!([result("a"), text("And")])), user(json!([result("b")]))]);
+    assert_eq!(names(&apart, &options), ["result-not-first"]);
+    options.ignore = vec!["orphan-tool-result".into()];
+    assert_eq!(names(&after_go(&late), &options), ["missing-tool-result"]);
+}
+
+#[test]
+fn a_bad_ttl_is_refused_in_the_words_of_the_api() {
+    let marked =
+        with(text("Be kind."), json!({"cache_control": {"type": "ephemeral", "ttl": "2h"}}));
+    let findings = check(&parse(&request(json!({"system": [marked]}))), &Options::errors_only());
+    let expected = "system.0.cache_control.ephemeral.ttl: Input should be '5m' or '1h'";
+    assert_eq!(findings[0].refusal().unwrap().message, expected);
+}
+
+#[test]
+fn strict_tools_that_messages_define_count_towards_the_limits_as_a_warning() {
+    let strict = |name: String| {
+        let schema = json!({"type": "object", "additionalProperties": false});
+        json!({"name": name, "description": format!("Looks far at {name}."), "strict": true, "input_schema": schema})
+    };
+    let added = |name: &str| json!({"type": "tool_addition", "tool": {"type": "tool_definition", "definition": strict(name.into())}});
+    let removed =
+        json!({"type": "tool_removal", "tool": {"type": "tool_reference", "name": "new"}});
+    let found = |changes| {
+        let tools = Vec::from_iter((0..20).map(|n| strict(format!("look{n}"))));
+        let request = with(after_go(&[system(changes)]), json!({"tools": tools}));
+        let findings = check(&parse(&request), &Options::default());
+        Vec::from_iter(findings.into_iter().map(|it| (it.rule.name, it.is_error(), it.at)))
+    };
+    let warning = ("strict-too-many-tools", false, "messages.1.content.1".into());
+    assert_eq!(found(json!([added("look3"), added("new")])), [warning]);
+    assert_eq!(found(json!([added("look3"), added("new"), removed])), []);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod missing_beta;
 mod missing_field;
 mod unknown_field;
 mod unknown_type_tag;
+mod unknown_value;
 mod wrong_type;
 
 use crate::rules::prelude::*;
@@ -20,9 +21,10 @@ pub(super) static RULES: &[&Rule] = &[
     &missing_field::RULE,
     &wrong_type::RULE,
     &unknown_type_tag::RULE,
+    &unknown_value::RULE,
 ];
 
-/// One walk of the table of fields serves four rules.
+/// One walk of the table of fields serves five rules.
 const SHAPE_CHECKS: &[Check] = &[
     Check::Parameters(check_request),
     Check::Tool(check_tool),
@@ -82,6 +84,9 @@ fn judge(
         }
         Mismatch::WrongType { value, expects, field } => {
             wrong_type::found(value, expects, field, in_result, report);
+        }
+        Mismatch::UnknownValue { field, value, words } => {
+            unknown_value::found(request, field.name, value, words, report);
         }
         Mismatch::UnknownTag { object, union } => {
             unknown_type_tag::found(request, object, union, in_result, report);

@@ -43,7 +43,7 @@ pub(super) fn found(
 fn name(expects: Type) -> &'static str {
     match expects {
         Type::StringOr(list @ Type::List(_)) => name(*list),
-        Type::String | Type::StringOr(_) => "string",
+        Type::String | Type::StringOr(_) | Type::Word(_) => "string",
         Type::Integer => "integer",
         Type::Number => "number",
         Type::Boolean => "boolean",

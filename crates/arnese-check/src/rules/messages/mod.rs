@@ -81,3 +81,10 @@ fn prefill<'a>(context: &Context<'a>) -> Option<&'a Place> {
         && !request.only_counts_tokens();
     tally.turn.last.as_ref().map(|(place, _)| place).filter(|_| is_prefill)
 }
+
+/// Ends the request with a user turn.
+pub(super) fn ask_to_continue(planner: &mut Planner<'_>, _: &Finding) -> Option<Fix> {
+    let message = Object::new().str("role", "user").str("content", "Continue.").finish();
+    let edit = Edit::after(planner.entries.last()?.node, message);
+    Some(Fix::new("asked the model to continue", [edit]))
+}

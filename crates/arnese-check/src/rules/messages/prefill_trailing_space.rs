@@ -30,7 +30,7 @@ fn check(context: &Context<'_>, report: &mut Report<'_>) {
 }
 
 fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
-    let text = planner.items[planner.block_of(finding)?].text?;
+    let text = Block(planner.items[planner.block_of(finding)?].node).text_node()?;
     Some(Fix::new(
         "trimmed the end of the prefill",
         [Edit::replace(text, quote(text.as_str()?.trim_end()))],

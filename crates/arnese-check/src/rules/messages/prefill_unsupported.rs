@@ -12,7 +12,7 @@ pub(super) static RULE: Rule = Rule {
     fragments: &["Prefilling assistant messages is not supported"],
     evidence: "Anthropic's documentation on errors.",
     checks: &[Check::End(check)],
-    plan: Some(plan),
+    plan: Some(super::ask_to_continue),
     ..Rule::ERROR
 };
 
@@ -32,12 +32,4 @@ fn check(context: &Context<'_>, report: &mut Report<'_>) {
             .certain_if(request.is_sure_of("prefill") && !tally.turn.has_server_blocks)
             .planned(Safety::Unsafe);
     }
-}
-
-fn plan(planner: &mut Planner<'_>, _: &Finding) -> Option<Fix> {
-    let message = Object::new().str("role", "user").str("content", "Continue.").finish();
-    Some(Fix::new(
-        "asked the model to continue",
-        [Edit::after(planner.entries.last()?.node, message)],
-    ))
 }

@@ -40,7 +40,7 @@ fn check(context: &Context<'_>, call: &Item<'_>, report: &mut Report<'_>) {
 fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
     let index = planner.block_of(finding)?;
     let (id, by_server) =
-        (planner.items[index].id(), planner.items[index].tag == "server_tool_use");
+        (planner.items[index].id(), planner.items[index].node.tag() == "server_tool_use");
     // FNV-1a keeps apart ids that differ only in what is replaced, the same way in every release.
     let hash =
         id.bytes().fold(0x811c_9dc5_u32, |hash, b| (hash ^ u32::from(b)).wrapping_mul(0x0100_0193));

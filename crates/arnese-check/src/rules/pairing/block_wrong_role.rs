@@ -27,8 +27,11 @@ fn check(_: &Context<'_>, block: &Item<'_>, report: &mut Report<'_>) {
     }
     let message =
         format!("a `{}` block belongs in a message of the {} role", block.tag, home.as_str());
-    let finding =
-        report.add(&RULE, block.node, message).stage(Stage::StrayResult).planned(Safety::Safe);
+    let finding = report
+        .add(&RULE, block.node, message)
+        .stage(Stage::StrayResult)
+        .misplaces(block)
+        .planned(Safety::Safe);
     match block.kind {
         BlockKind::Thinking => finding.worded(THINKING),
         BlockKind::Image => finding.worded(IMAGE),

@@ -1,3 +1,4 @@
+use crate::repair::Slot;
 use crate::rules::prelude::*;
 
 pub(super) static RULE: Rule = Rule {
@@ -31,14 +32,19 @@ fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
     join(first, second).or_else(|| super::orphan_tool_result::plan(planner, finding))
 }
 
-fn join(first: &Item<'_>, second: &Item<'_>) -> Option<Fix> {
+fn join(first: &Slot<'_>, second: &Slot<'_>) -> Option<Fix> {
     let (kept, added) = (Block(first.node), Block(second.node));
     if kept.is_error() != added.is_error() || first.node.same_value(second.node) {
         return None;
     }
     let last = kept.content().last().filter(|block| block.kind() == BlockKind::Text)?;
     let mut edits = vec![Edit::remove(second.node)];
-    if !second.content.is_none_or(|own| first.content.is_some_and(|other| own.same_value(other))) {
+    if !second
+        .node
+        .get("content")
+        .zip(first.node.get("content"))
+        .is_some_and(|(a, b)| a.same_value(b))
+    {
         for block in added.content() {
             let text = Object::tagged("text").raw("text", block.text_node()?.raw());
             edits.push(Edit::after(last.0, text.finish()));

@@ -22,25 +22,26 @@ pub(super) static RULE: Rule = Rule {
 
 const NOT_RECORDED: &str = "No result was recorded for this call. Whether it ran is unknown.";
 
-/// So that a batch of thousands does not repeat all its ids in each finding.
-const LISTED_IDS: usize = 64;
-
 fn check(context: &Context<'_>, next: Option<Role>, report: &mut Report<'_>) {
-    if next == Some(Role::User) || context.ledger.open_calls().next().is_none() {
+    if next == Some(Role::User) {
         return;
     }
-    let ids: Vec<_> = context.ledger.open_calls().map(Call::id).take(LISTED_IDS).collect();
-    for call in context.ledger.open_calls() {
-        report
+    for (index, call) in context.ledger.open_calls().enumerate() {
+        let finding = report
             .add(&RULE, &call.place, format!("{call} has no result in the next user turn"))
-            .fill(ids.join(", "))
+            .lacks(Half::Result, call.id())
             .planned(Safety::Safe);
+        // The API answers with the first, and lists them all there.
+        match index {
+            0 => finding.fill(Vec::from_iter(context.ledger.open_calls().map(Call::id)).join(", ")),
+            _ => finding.fill(call.id()),
+        };
     }
 }
 
 fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
     let index = planner.block_of(finding)?;
-    let call = planner.items[index].clone();
+    let call = planner.items[index];
     let id = call.id();
     if let Some(stray) = planner.take_stray(index) {
         let added = planner.add_result(index, planner.items[stray].node.raw().to_owned())?;

@@ -31,8 +31,10 @@ fn check(context: &Context<'_>, result: &Item<'_>, report: &mut Report<'_>) {
                 format!("the `{tag}` for `{id}` has no open server call before it"),
             )
             .fill(tag)
-            .fill(id)
+            .fill(&id)
             .fill(tag)
+            .misplaces(result)
+            .lacks(Half::Call, &id)
             .certain_if(
                 crate::shape::BLOCKS.shape(tag).is_some() && context.request.is_for_claude(),
             )
@@ -42,7 +44,7 @@ fn check(context: &Context<'_>, result: &Item<'_>, report: &mut Report<'_>) {
 
 fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
     let index = planner.block_of(finding)?;
-    let result = planner.items[index].clone();
+    let result = planner.items[index];
     let mut id = result.id();
     if planner.earlier_answer(index).is_some_and(|first| first.node.same_value(result.node)) {
         let summary = format!("dropped an exact copy of the result of server call `{id}`");
@@ -58,7 +60,8 @@ fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
         id = planner.fresh_id(index).into();
         edits.push(Edit::replace(result.id?, quote(&id)));
     }
-    let call = match result.tag.strip_suffix("_tool_result")? {
+    let tag = result.node.tag();
+    let call = match tag.strip_suffix("_tool_result")? {
         "mcp" => {
             Object::tagged("mcp_tool_use").str("name", "unknown_tool").str("server_name", "unknown")
         }

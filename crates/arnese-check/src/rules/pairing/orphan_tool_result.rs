@@ -36,19 +36,24 @@ fn check(context: &Context<'_>, result: &Item<'_>, report: &mut Report<'_>) {
         None if context.request.continues_thread() => return,
         None => format!("the result for `{id}` answers no call"),
     };
-    report.add(&RULE, result.node, message).fill(id).planned(Safety::Safe);
+    report
+        .add(&RULE, result.node, message)
+        .fill(&id)
+        .misplaces(result)
+        .lacks(Half::Call, &id)
+        .planned(Safety::Safe);
 }
 
 pub(super) fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
     let index = planner.block_of(finding)?;
-    let result = planner.items[index].clone();
+    let result = planner.items[index];
     let mut id = result.id();
     if planner.earlier_answer(index).is_some_and(|first| first.node.same_value(result.node)) {
         let summary = format!("dropped an exact copy of the result of `{id}`");
         return Some(Fix::new(summary, [planner.remove_result(index)]));
     }
     let summary = format!("added a stand-in call for the result of `{id}`");
-    let earlier = planner.earlier_call(index).cloned();
+    let earlier = planner.earlier_call(index).copied();
     let mut edits = Vec::new();
     if earlier.is_some() || id.starts_with("srvtoolu_") {
         id = planner.fresh_id(index).into();

@@ -14,6 +14,8 @@ pub(super) static RULE: Rule = Rule {
 fn check(context: &Context<'_>, result: &Item<'_>, report: &mut Report<'_>) {
     if let Some(earlier) =
         context.tally.turn.result_message.filter(|&it| it != result.place.message)
+        // After anything else, it is an error for not being first.
+        && context.ledger.turn.first_other.is_none()
         && let Answer::First(_) = result.answer
         && let Some(call) = context.ledger.call_of(result.answer)
     {

@@ -29,7 +29,10 @@ fn check(context: &Context<'_>, block: &Item<'_>, report: &mut Report<'_>) {
     for call in context.ledger.open_server_calls() {
         let message =
             format!("server {call} has no result, and {} ends its turn", block.place.path());
-        let finding = report.add(&RULE, &call.place, message).planned(Safety::Safe);
+        let finding = report
+            .add(&RULE, &call.place, message)
+            .lacks(Half::Result, call.id())
+            .planned(Safety::Safe);
         match call.id().starts_with("mcptoolu_") {
             true => finding.worded(MCP).fill(call.id()),
             false => finding.fill(call.name()).fill(call.id()).fill(call.name()),

@@ -1,5 +1,6 @@
 //! Strict tools and structured output. One survey of each schema serves all these rules.
 
+mod limits;
 mod strict_empty_schema;
 mod strict_keyword;
 mod strict_min_items;
@@ -16,7 +17,7 @@ use super::schemas::{MOST_FINDINGS, input_schema, offer_once};
 use crate::report::Draft;
 use crate::rules::prelude::*;
 use crate::schema::keyword::{COMBINATORS, fields, has_any, has_type, types};
-use crate::schema::strict::{self, Breach, Fault, MAX_OPTIONAL, MAX_TOOLS, MAX_UNIONS};
+use crate::schema::strict::{self, Breach, Fault, Shares};
 use crate::schema::validity;
 
 pub(super) static RULES: &[&Rule] = &[
@@ -33,66 +34,45 @@ pub(super) static RULES: &[&Rule] = &[
     &strict_too_complex::RULE,
 ];
 
-/// The limits on a whole request, and what each counts.
-static LIMITS: [(&Rule, usize, &str); 3] = [
-    (&strict_too_many_tools::RULE, MAX_TOOLS, "strict tools"),
-    (&strict_too_many_optional::RULE, MAX_OPTIONAL, "optional properties in strict schemas"),
-    (&strict_too_many_unions::RULE, MAX_UNIONS, "union properties in strict schemas"),
-];
-
 /// A strict schema: a tool's, or else the output format's.
 struct Strict<'a> {
     schema: Node<'a>,
     tool: Option<Tool<'a>>,
-    /// Its share of each of [`LIMITS`].
-    counts: [usize; 3],
+    shares: Shares,
 }
 
 fn check(request: &Request<'_>, report: &mut Report<'_>) {
-    let format = request.get_in("output_config", "format").and_then(|format| format.get("schema"));
-    let tools = request.tools().filter(|tool| tool.flag("strict"));
-    let tools = tools.filter_map(|tool| Some((input_schema(&tool)?, Some(tool))));
     let mut all = Vec::new();
-    for (schema, tool) in format.map(|schema| (schema, None)).into_iter().chain(tools) {
-        let survey = strict::survey(schema);
-        let counts = [usize::from(tool.is_some()), survey.optional, survey.unions];
-        let strict = Strict { schema, tool, counts };
-        strict.report(request, survey.faults, report);
+    for (strict, faults) in Strict::in_head(request) {
+        strict.report(request, faults, report);
         all.push(strict);
     }
-    for (which, &(rule, limit, what)) in LIMITS.iter().enumerate() {
-        let (mut total, mut kept) = (0, 0);
-        let mut excess = Vec::new();
-        for strict in &all {
-            total += strict.counts[which];
-            if kept + strict.counts[which] > limit {
-                excess.push(strict)
-            } else {
-                kept += strict.counts[which]
-            }
-        }
-        let Some(first) = excess.first() else { continue };
-        let message =
-            format!("there are {total} {what}; {} passes the limit of {limit}", first.owner());
-        let finding = report.add(rule, first.flag().unwrap_or(first.schema), message);
-        finding.fill(total).certain_if(request.is_for_claude());
-        if first.tool.is_some() {
-            let owners: Vec<_> = excess.iter().map(|strict| strict.owner()).collect();
-            let edits = excess.iter().filter_map(|strict| strict.flag()).map(Edit::remove);
-            finding.unsafe_fix(format!("dropped `strict` from {}", owners.join(", ")), edits);
-        }
-    }
+    limits::check(request, &all, report);
 }
 
-/// How such a tool counts towards the limits is not known.
 fn check_inline(request: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
-    if let Some(schema) = input_schema(tool).filter(|_| tool.flag("strict")) {
-        let strict = Strict { schema, tool: Some(tool.clone()), counts: [0; 3] };
-        strict.report(request, strict::survey(schema).faults, report);
+    if let Some((strict, faults)) = Strict::of_tool(tool.clone()) {
+        strict.report(request, faults, report);
     }
 }
 
 impl<'a> Strict<'a> {
+    fn in_head(request: &Request<'a>) -> impl Iterator<Item = (Self, Vec<Fault<'a>>)> + use<'a> {
+        let format = request.get_in("output_config", "format").and_then(|it| it.get("schema"));
+        let format = format.map(|schema| Self::survey(schema, None));
+        format.into_iter().chain(request.tools().filter_map(Self::of_tool))
+    }
+
+    fn of_tool(tool: Tool<'a>) -> Option<(Self, Vec<Fault<'a>>)> {
+        let schema = tool.flag("strict").then(|| input_schema(&tool))??;
+        Some(Self::survey(schema, Some(tool)))
+    }
+
+    fn survey(schema: Node<'a>, tool: Option<Tool<'a>>) -> (Self, Vec<Fault<'a>>) {
+        let survey = strict::survey(schema);
+        (Self { schema, shares: survey.shares(tool.is_some()), tool }, survey.faults)
+    }
+
     fn owner(&self) -> String {
         self.tool.as_ref().map_or("the output format".into(), |tool| format!("`{}`", tool.name))
     }

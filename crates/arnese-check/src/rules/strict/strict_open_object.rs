@@ -15,6 +15,10 @@ pub(super) static RULE: Rule = Rule {
     ],
     fragments: &["'additionalProperties' must be explicitly set to false"],
     evidence: "Recorded refusals.",
-    checks: &[Check::Definitions(super::check), Check::InlineTool(super::check_inline)],
+    checks: &[
+        Check::Definitions(super::check),
+        Check::InlineTool(super::check_inline),
+        Check::End(super::limits::check_with_inline),
+    ],
     ..Rule::ERROR
 };

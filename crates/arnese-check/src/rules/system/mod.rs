@@ -28,9 +28,7 @@ fn is_placed(message: &Entry<'_>) -> bool {
 /// Whether the turn so far is one that a system message may follow.
 fn may_follow(context: &Context<'_>) -> bool {
     match context.ledger.turn.role {
-        Some(Role::Assistant) => {
-            matches!(context.tally.turn.last, Some((_, BlockKind::ServerResult)))
-        }
+        Some(Role::Assistant) => context.tally.turn.ends_in_server_result(),
         Some(_) => true,
         None => context.request.continues_thread(),
     }

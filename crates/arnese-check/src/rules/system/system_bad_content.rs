@@ -47,6 +47,7 @@ fn check(_: &Context<'_>, message: &Entry<'_>, report: &mut Report<'_>) {
                     &block.place,
                     format!("a system message may not hold a `{}` block", block.tag),
                 )
+                .misplaces(&block)
                 .fill(index);
         }
     }

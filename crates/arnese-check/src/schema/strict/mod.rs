@@ -21,6 +21,9 @@ pub(crate) const MAX_OPTIONAL: usize = 24;
 /// The most properties with `anyOf` or a list of types, likewise.
 pub(crate) const MAX_UNIONS: usize = 16;
 
+/// What one schema counts towards each of those three limits.
+pub(crate) type Shares = [usize; 3];
+
 const FORMATS: [&str; 10] =
     ["date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"];
 
@@ -56,9 +59,9 @@ pub(crate) struct Fault<'a> {
 pub(crate) struct Survey<'a> {
     pub faults: Vec<Fault<'a>>,
     /// Properties outside `required`. A shared definition counts once: the least it can count.
-    pub optional: usize,
+    optional: usize,
     /// Properties with `anyOf` or a list of types.
-    pub unions: usize,
+    unions: usize,
 }
 
 /// Looks at every schema that `root` uses.
@@ -89,6 +92,10 @@ pub(crate) fn survey(root: Node<'_>) -> Survey<'_> {
 }
 
 impl<'a> Survey<'a> {
+    pub(crate) fn shares(&self, is_tool: bool) -> Shares {
+        [usize::from(is_tool), self.optional, self.unions]
+    }
+
     fn count(&mut self, schema: Node<'a>) {
         let required: HashSet<_> = keyword::required(schema).collect();
         for (name, property) in properties(schema) {
