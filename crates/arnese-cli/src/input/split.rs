@@ -1,79 +1,144 @@
 //! Cutting a text into its JSON values: one, one a line, or several printed one after another.
 
-use anyhow::anyhow;
+use std::io::{BufRead, Read};
+use std::ops::Range;
+
+use anyhow::{Context, anyhow, ensure};
 use arnese_wire::json::{Error, ErrorKind, MAX_DEPTH};
 use arnese_wire::{Json, MAX_REQUEST_BYTES};
 use bytestring::ByteString;
 
 use super::foreign;
+use super::position::{Position, first_line};
 
-pub(super) const TOO_LARGE: &str = "a request is larger than 128 MB, the most that the API takes";
+const OPENERS: [char; 2] = ['{', '['];
 
+/// One value, with the white space that follows it.
 pub(super) struct Value {
-    pub json: anyhow::Result<Json>,
-    pub start: usize,
-    pub line: usize,
+    pub json: Json,
+    pub text: ByteString,
+    /// Where `json` is in `text`.
+    pub span: Range<usize>,
+    /// Where `text` is in the input.
+    pub start: Position,
     pub is_last: bool,
 }
 
-/// After a damaged line of JSON lines it goes on; after any other damage it ends.
-pub(super) fn values(text: &ByteString) -> impl Iterator<Item = Value> {
-    let skip_space = |at: usize| text.len() - text[at..].trim_start().len();
-    let (mut next, mut line, mut counted) = (Some(skip_space(0)), 1, 0);
-    let mut is_lines = false;
-    std::iter::from_fn(move || {
-        let start = next?;
-        line += text[counted..start].matches('\n').count();
-        counted = start;
-        let rest = &text[start..];
-        let parse = |length: usize| Json::parse(text.as_bytes().slice(start..start + length));
-        let line_length = rest.find('\n').unwrap_or(rest.len());
-        let mut length = rest[..line_length].trim_end().len();
-        let mut parsed = parse(length);
-        let goes_on =
-            |parsed: &Result<Json, Error>| parsed.as_ref().is_err_and(|e| e.kind == ErrorKind::Cut);
-        let is_followed_by_line = rest[line_length..].starts_with("\n{");
-        if goes_on(&parsed) && !(is_lines && is_followed_by_line) {
-            // Printed values end with a bracket at the margin, so the whole rest is seldom read.
-            let mut breaks = rest.match_indices('\n').map(|(at, _)| at + 1);
-            length = breaks
-                .find(|at| rest[*at..].starts_with(['}', ']']))
-                .map_or(rest.len(), |at| at + 1);
-            parsed = parse(length);
-            if goes_on(&parsed) {
-                length = rest.trim_end().len();
-                parsed = parse(length);
-            }
-        }
-        if let Err(Error { kind: ErrorKind::TrailingText, offset, .. }) = parsed
-            && rest.starts_with(['{', '['])
-            && rest[offset..].starts_with(['{', '['])
-        {
-            // The rest of a line is scanned anew for each value, so only a few may share one.
-            if rest[offset..length].len() <= 64 * offset {
-                length = rest[..offset].trim_end().len();
-                parsed = parse(length);
-            }
-        }
-        let is_one_line = length <= line_length;
-        is_lines |= is_one_line && is_followed_by_line && rest.starts_with("{\"");
-        let end = skip_space(start + length);
-        next = (end < text.len() && (parsed.is_ok() || is_lines && is_one_line)).then_some(end);
-        let json = match parsed {
-            _ if length > MAX_REQUEST_BYTES => Err(anyhow!(TOO_LARGE)),
-            parsed => parsed.map_err(|error| describe(&rest[..length], line, error)),
-        };
-        Some(Value { json, start, line, is_last: next.is_none() })
-    })
+/// Holds one value at a time. After a damaged line of JSON lines it goes on; after any other
+/// damage it ends.
+pub(super) struct Values<R> {
+    reader: R,
+    /// What has been read and not yet given.
+    rest: ByteString,
+    position: Position,
+    has_more_to_read: bool,
+    is_lines: bool,
+    has_ended: bool,
 }
 
-fn describe(text: &str, first_line: usize, error: Error) -> anyhow::Error {
+impl<R: BufRead> Iterator for Values<R> {
+    type Item = anyhow::Result<Value>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if std::mem::replace(&mut self.has_ended, true) {
+            return None;
+        }
+        Some(self.fill().and_then(|()| self.cut()))
+    }
+}
+
+impl<R: BufRead> Values<R> {
+    pub(super) fn new(reader: R) -> Self {
+        Self {
+            reader,
+            rest: ByteString::new(),
+            position: Position::START,
+            has_more_to_read: true,
+            is_lines: false,
+            has_ended: false,
+        }
+    }
+
+    /// Reads up to a bracket that opens a line right after a closing one, as none does in a value.
+    fn fill(&mut self) -> anyhow::Result<()> {
+        if !self.rest.is_empty() {
+            return Ok(());
+        }
+        let mut bytes = Vec::new();
+        let most = MAX_REQUEST_BYTES + "\r\n".len();
+        loop {
+            let room = (most + 1 - bytes.len()) as u64;
+            self.reader.by_ref().take(room).read_until(b'\n', &mut bytes)?;
+            ensure!(
+                bytes.len() <= most,
+                "a request is larger than 128 MB, the most that the API takes"
+            );
+            let is_closed = || matches!(bytes.trim_ascii_end().last(), Some(b'}' | b']'));
+            let next = self.reader.fill_buf()?.first();
+            self.has_more_to_read = next.is_some();
+            if next.is_none_or(|next| b"{[".contains(next) && is_closed()) {
+                break;
+            }
+        }
+        self.rest = bytes.try_into().ok().context("it is not valid UTF-8; save it as UTF-8")?;
+        Ok(())
+    }
+
+    fn cut(&mut self) -> anyhow::Result<Value> {
+        let (rest, start) = (self.rest.clone(), self.position);
+        let lead = rest.len() - rest.trim_start().len();
+        let all = rest.trim();
+        let parse = |text| Json::from_text(rest.slice_ref(text));
+        let (mut own, mut parsed) = (all, parse(all));
+        let mut goes_on = parsed.is_ok();
+        if let Err(error) = parsed
+            && let Some(first) = self.first_of_several(all, error)
+        {
+            (own, parsed, goes_on) = (first, parse(first), true);
+        }
+        let span = lead..lead + own.len();
+        let text;
+        (text, self.rest) = rest.split_at(rest.len() - rest[span.end..].trim_start().len());
+        let is_last = self.rest.is_empty() && !self.has_more_to_read;
+        if goes_on && !is_last {
+            self.has_ended = false;
+            self.position = start.after(&text);
+            self.is_lines |= own.starts_with("{\"")
+                && self.position.column == 1
+                && first_line(own).len() == own.len();
+        }
+        let json = parsed.map_err(|error| describe(own, start.after(&rest[..lead]), error))?;
+        Ok(Value { json, text, span, start, is_last })
+    }
+
+    /// The value or damaged line that opens `text`, if that is no one value because more follow.
+    fn first_of_several<'a>(&self, text: &'a str, error: Error) -> Option<&'a str> {
+        let (before, after) = text.split_at(text.floor_char_boundary(error.offset));
+        if error.kind == ErrorKind::TrailingText
+            && text.starts_with(OPENERS)
+            && (after.starts_with(OPENERS)
+                || before.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']))
+        {
+            return Some(before.trim_end());
+        }
+        let line = first_line(text);
+        let next = text[line.len()..].trim_start_matches(['\n', '\r']);
+        let is_followed = next.starts_with('{') || next.is_empty();
+        let is_inside = error.offset < line.len();
+        let is_damaged_line = match self.is_lines {
+            true => is_followed || is_inside,
+            false => is_followed && is_inside && line.starts_with("{\""),
+        };
+        is_damaged_line.then(|| line.trim_end())
+    }
+}
+
+fn describe(text: &str, start: Position, error: Error) -> anyhow::Error {
     let (before, after) = text.split_at(text.floor_char_boundary(error.offset));
     if let Some(reason) = foreign::text(before, after) {
         return anyhow!(reason);
     }
-    let line = first_line + before.matches('\n').count();
-    let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+    let Position { line, column } = start.after(before);
     let place = format!("line {line}, column {column}");
     match error.kind {
         ErrorKind::Cut => anyhow!(

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::diagnostic::{BOLD, MARGIN, style, wrapped};
 use super::snippet::{Snippet, one_line};
-use super::{Format, counted, styled_stdout};
+use super::{Format, buffered, counted, styled};
 use crate::Status;
 use crate::input::{Input, Saved, or_stdin};
 
@@ -29,11 +29,14 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let models = crate::models::load()?;
-    let mut out = styled_stdout();
+    let mut out = match args.format {
+        Format::Text => styled(io::stdout()),
+        Format::Json => Box::new(buffered(io::stdout())),
+    };
     let mut previous: Option<(Saved, Fingerprint)> = None;
     let (mut pairs, mut changes) = (0, 0);
     for path in or_stdin(&args.files) {
-        for later in Input::read(path)?.requests() {
+        for later in Input::open(path)?.requests() {
             let later = later?;
             let print = Fingerprint::of(later.body.root(), &models);
             if let Some((earlier, earlier_print)) = &previous {
@@ -45,7 +48,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
                         let change = change.as_ref().map(to_json);
                         let line =
                             json!({"from": earlier.source, "to": later.source, "change": change});
-                        writeln!(io::stdout(), "{line}")?;
+                        writeln!(out, "{line}")?;
                     }
                     (Format::Text, Some(change)) => {
                         write_change(&mut out, [earlier, &later], &change)?
@@ -82,7 +85,7 @@ fn to_json(change: &Change) -> Value {
     })
 }
 
-fn write_change(out: &mut impl Write, pair: [&Saved; 2], change: &Change) -> io::Result<()> {
+fn write_change(out: &mut dyn Write, pair: [&Saved; 2], change: &Change) -> io::Result<()> {
     let (style, cause) = (style(Severity::Warning), change.cause);
     writeln!(out, "{style}miss[{}]{style:#}{BOLD}: {}{BOLD:#}", cause.name(), cause.summary())?;
     let place = format!("{}, after {}: {}", pair[1].source, pair[0].source, change.at);

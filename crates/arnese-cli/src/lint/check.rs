@@ -1,14 +1,14 @@
 //! `arnese check`.
 
-use std::io::Write;
+use std::io::{self, Write, stdout};
 use std::path::PathBuf;
 
 use arnese_check::{Finding, check};
-use arnese_wire::json::{Object, array};
+use arnese_wire::json::quote;
 
-use super::diagnostic::{Page, Printer};
-use super::{Settings, finding_json, sarif, styled_stdout};
-use crate::input::{Input, or_stdin};
+use super::diagnostic::Printer;
+use super::{Settings, buffered, finding_json, sarif, styled};
+use crate::input::{Input, Saved, or_stdin};
 use crate::{Status, terminal};
 
 #[derive(clap::Args)]
@@ -36,9 +36,9 @@ enum Format {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let options = args.settings.options()?;
-    let mut out: Box<dyn Write> = match args.format {
-        Format::Text => Box::new(styled_stdout()),
-        Format::Json | Format::Sarif => Box::new(std::io::BufWriter::new(std::io::stdout().lock())),
+    let mut out = match args.format {
+        Format::Text => styled(stdout()),
+        Format::Json | Format::Sarif => Box::new(buffered(stdout())),
     };
     let (mut printer, mut log) = (Printer::default(), sarif::Log::default());
     let (mut requests, mut has_errors, mut has_unreadable) = (0, false, false);
@@ -48,34 +48,21 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
         has_unreadable = true;
     };
     for path in or_stdin(&args.files) {
-        let Ok(input) = Input::read(path).map_err(&mut complain) else { continue };
-        let mut page = Page::new(&input.name, &input.text);
+        let Ok(input) = Input::open(path).map_err(&mut complain) else { continue };
         for saved in input.requests().filter_map(|saved| saved.map_err(&mut complain).ok()) {
             let findings = check(&saved.body, &saved.options(&options));
             requests += 1;
             has_errors |= findings.iter().any(Finding::is_error);
             match args.format {
-                Format::Text => findings
-                    .iter()
-                    .try_for_each(|it| printer.print(&mut out, &mut page, &saved, it))?,
-                Format::Sarif => findings.iter().for_each(|it| log.add(&mut page, &saved, it)),
-                Format::Json => {
-                    let findings = array(findings.iter().map(|it| finding_json(&saved, it)));
-                    writeln!(
-                        out,
-                        "{}",
-                        Object::new()
-                            .str("source", &saved.source)
-                            .raw("findings", findings)
-                            .finish()
-                    )?;
-                }
+                Format::Text => printer.print(&mut out, &saved, &findings)?,
+                Format::Json => write_json(&mut out, &saved, &findings)?,
+                Format::Sarif => log.add(&mut out, &saved, &findings)?,
             }
         }
     }
     match args.format {
         Format::Text if requests > 0 => printer.finish(&mut out, requests)?,
-        Format::Sarif => writeln!(out, "{:#}", log.finish())?,
+        Format::Sarif => log.finish(&mut out)?,
         Format::Text | Format::Json => {}
     }
     out.flush()?;
@@ -84,4 +71,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
         (false, true) => Status::Unfinished,
         (false, false) => Status::Done,
     })
+}
+
+fn write_json(out: &mut dyn Write, saved: &Saved, findings: &[Finding]) -> io::Result<()> {
+    write!(out, r#"{{"source":{},"findings":["#, quote(&saved.source))?;
+    for (index, finding) in findings.iter().enumerate() {
+        write!(out, "{}{}", if index == 0 { "" } else { "," }, finding_json(saved, finding))?;
+    }
+    writeln!(out, "]}}")
 }

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use arnese_check::{Finding, Safety, Severity};
+use arnese_wire::Json;
 
 use super::counted;
-use super::snippet::{Locator, Snippet, one_line};
-use crate::input::Saved;
+use super::snippet::{Snippet, one_line};
+use crate::input::{Position, Saved};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const MARGIN: Style = AnsiColor::Blue.on_default().bold();
@@ -31,69 +32,62 @@ pub(super) fn style(severity: Severity) -> Style {
     colour.on_default().bold()
 }
 
-/// Where a finding is shown: in the input, or in a body that the input doesn't hold as it is.
-pub(super) struct Page<'a> {
-    pub name: &'a str,
-    pub text: &'a str,
-    pub locator: Locator,
-}
-
-impl<'a> Page<'a> {
-    pub(super) fn new(name: &'a str, text: &'a str) -> Self {
-        Self { name, text, locator: Locator::default() }
-    }
-}
-
 impl Printer {
-    /// Prints a finding in `saved`, which came from `input`.
+    /// Prints findings in `saved` at their places in its input.
     pub(super) fn print(
         &mut self,
-        out: &mut impl Write,
-        input: &mut Page<'_>,
+        out: &mut dyn Write,
         saved: &Saved,
-        finding: &Finding,
+        findings: &[Finding],
     ) -> io::Result<()> {
-        let path = saved.path(finding);
-        let Some(span) = saved.in_input(&finding.span) else {
-            return self.print_apart(out, &saved.source, saved.body.as_str(), &path, finding);
-        };
-        let (line, column) = input.locator.locate(input.text, span.start);
-        let place = format!("{}:{line}:{column}", input.name);
-        self.write(
-            out,
-            [&place, &path, &line.to_string()],
-            &Snippet::of(input.text, &span),
-            finding,
-        )
+        let mut locator = saved.locator();
+        for finding in findings {
+            let Some(span) = saved.in_text(&finding.span) else {
+                self.print_apart(out, saved, &saved.body, finding)?;
+                continue;
+            };
+            if self.is_due(finding) {
+                let Position { line, column } = locator.locate(span.start);
+                let place = format!("{}:{line}:{column}", saved.file);
+                let labels = [&*place, &saved.path(finding), &line.to_string()];
+                self.write(out, labels, &Snippet::of(&saved.text, &span), finding)?;
+            }
+        }
+        Ok(())
     }
 
     /// Prints a finding in a `body` that has no lines in any file.
     pub(super) fn print_apart(
         &mut self,
-        out: &mut impl Write,
-        source: &str,
-        body: &str,
-        path: &str,
+        out: &mut dyn Write,
+        saved: &Saved,
+        body: &Json,
         finding: &Finding,
     ) -> io::Result<()> {
-        self.write(out, [source, path, " "], &Snippet::of(body, &finding.span), finding)
+        if !self.is_due(finding) {
+            return Ok(());
+        }
+        let labels = [&*saved.source, &saved.path(finding), " "];
+        self.write(out, labels, &Snippet::of(body.as_str(), &finding.span), finding)
+    }
+
+    /// Counts a finding, and tells whether to show it.
+    fn is_due(&mut self, finding: &Finding) -> bool {
+        let times = self.found.entry((finding.severity, finding.rule.name)).or_default();
+        *times += 1;
+        self.safe += usize::from(finding.fix == Some(Safety::Safe));
+        self.risky += usize::from(finding.fix == Some(Safety::Unsafe));
+        finding.severity != Severity::Advice || *times == 1
     }
 
     fn write(
-        &mut self,
-        out: &mut impl Write,
+        &self,
+        out: &mut dyn Write,
         [place, path, number]: [&str; 3],
         snippet: &Snippet,
         finding: &Finding,
     ) -> io::Result<()> {
         let Finding { rule, severity, .. } = *finding;
-        let times = self.found.entry((severity, rule.name)).or_default();
-        *times += 1;
-        self.safe += usize::from(finding.fix == Some(Safety::Safe));
-        self.risky += usize::from(finding.fix == Some(Safety::Unsafe));
-        if severity == Severity::Advice && *times > 1 {
-            return Ok(());
-        }
         let (style, pad) = (style(severity), " ".repeat(number.len()));
         let (message, carets) = (one_line(&finding.message), "^".repeat(snippet.width));
         let label = one_line(&format!("{carets} {path}"));
@@ -111,7 +105,7 @@ impl Printer {
             " ".repeat(snippet.indent),
             label.trim_end()
         )?;
-        if *times == 1 {
+        if self.found.get(&(severity, rule.name)) == Some(&1) {
             writeln!(
                 out,
                 "{pad} {MARGIN}={MARGIN:#} {BOLD}help{BOLD:#}: {}",
@@ -121,12 +115,12 @@ impl Printer {
         writeln!(out)
     }
 
-    pub(super) fn count(&self, severity: Severity) -> usize {
+    fn count(&self, severity: Severity) -> usize {
         self.found.iter().filter(|((own, _), _)| *own == severity).map(|(_, times)| times).sum()
     }
 
     /// Sums up the advice that repeated, and then everything.
-    pub(super) fn finish(&self, out: &mut impl Write, requests: usize) -> io::Result<()> {
+    pub(super) fn finish(&self, out: &mut dyn Write, requests: usize) -> io::Result<()> {
         let style = style(Severity::Advice);
         for (&(severity, rule), &times) in &self.found {
             if severity == Severity::Advice && times > 1 {

@@ -7,9 +7,9 @@ use anyhow::ensure;
 use arnese_check::{Explanation, Finding, Rule, Safety, check, explain};
 use arnese_wire::json::{Object, array, quote};
 
-use super::diagnostic::{BOLD, Page, Printer, wrapped};
+use super::diagnostic::{BOLD, Printer, wrapped};
 use super::snippet::{Snippet, one_line};
-use super::{Format, default_options, finding_json, or_null, styled_stdout, suggestion};
+use super::{Format, default_options, finding_json, or_null, styled, suggestion};
 use crate::Status;
 use crate::input::{Input, Saved};
 
@@ -50,25 +50,23 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
             args.request.as_deref() != Some(stdin),
             "only one of the error and the request can be piped in"
         );
-        text = Input::read(stdin)?.text.to_string();
+        text = Input::open(stdin)?.into_text()?;
     }
     let mut explanation = explain(&text);
-    let input = args.request.as_deref().map(Input::read).transpose()?;
-    let place = input.as_ref().map(|input| locate(&mut explanation, input)).transpose()?.flatten();
+    let requests =
+        args.request.as_deref().map(|path| search(&mut explanation, path)).transpose()?;
+    let place = requests.as_ref().and_then(|requests| requests.faulty.as_ref());
 
     if args.format == Format::Json {
-        writeln!(io::stdout(), "{}", to_json(&explanation, place.as_ref()))?;
+        writeln!(io::stdout(), "{}", to_json(&explanation, place))?;
     } else {
-        let mut out = styled_stdout();
-        if let (Some(input), Some((saved, findings))) = (&input, &place) {
-            let (mut printer, mut page) = (Printer::default(), Page::new(&input.name, &input.text));
-            findings
-                .iter()
-                .try_for_each(|finding| printer.print(&mut out, &mut page, saved, finding))?;
+        let mut out = styled(io::stdout());
+        if let Some((saved, findings)) = place {
+            Printer::default().print(&mut out, saved, findings)?;
         }
         write_entries(&mut out, &explanation, text.trim())?;
-        match (&input, &place) {
-            (Some(_), Some((_, findings))) => {
+        match (&requests, place) {
+            (_, Some((_, findings))) => {
                 let offers = |safety| findings.iter().any(|it| it.fix == Some(safety));
                 if offers(Safety::Unsafe) {
                     writeln!(out, "`arnese fix --unsafe` prints the mended request.")?;
@@ -76,8 +74,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
                     writeln!(out, "`arnese fix` prints the mended request.")?;
                 }
             }
-            (Some(input), None) if explanation.rules.iter().any(|rule| !rule.offline) => {
-                write_named_place(&mut out, input, explanation.at.as_deref().unwrap_or_default())?;
+            (Some(requests), None) if explanation.rules.iter().any(|rule| !rule.offline) => {
+                if let (Some(saved), Some(at)) = (&requests.other, &explanation.at) {
+                    write_named_place(&mut out, saved, at)?;
+                }
             }
             (Some(_), None) => writeln!(
                 out,
@@ -94,29 +94,32 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     Ok(if explanation.is_empty() { Status::Unfinished } else { Status::Done })
 }
 
-/// The last request in `input` that has the fault, and its findings of that fault.
-fn locate(
-    explanation: &mut Explanation,
-    input: &Input,
-) -> anyhow::Result<Option<(Saved, Vec<Finding>)>> {
-    let options = default_options()?;
-    let mut last = None;
-    for saved in input.requests() {
-        let saved = saved?;
-        let findings = check(&saved.body, &saved.options(&options));
-        let found: Vec<_> = explanation.locate(&findings).into_iter().cloned().collect();
-        if !found.is_empty() {
-            last = Some((saved, found));
-        }
-    }
-    Ok(last)
+/// What is kept of the requests that were given.
+#[derive(Default)]
+struct Requests {
+    /// The last that has the fault, and its findings of that fault.
+    faulty: Option<(Saved, Vec<Finding>)>,
+    /// The last that does not.
+    other: Option<Saved>,
 }
 
-/// Shows what the API's location names in the last request. Steps that are types are passed over.
-fn write_named_place(out: &mut impl Write, input: &Input, at: &str) -> io::Result<()> {
-    let Some(saved) = input.requests().flatten().last().filter(|_| !at.is_empty()) else {
-        return Ok(());
-    };
+fn search(explanation: &mut Explanation, path: &Path) -> anyhow::Result<Requests> {
+    let (options, mut requests) = (default_options()?, Requests::default());
+    for saved in Input::open(path)?.requests() {
+        let saved = saved?;
+        let findings = check(&saved.body, &saved.options(&options));
+        let found = explanation.locate(&findings);
+        if found.is_empty() {
+            requests.other = Some(saved);
+        } else {
+            requests.faulty = Some((saved, found.into_iter().cloned().collect()));
+        }
+    }
+    Ok(requests)
+}
+
+/// Shows what the API's location names in a request. Steps that are types are passed over.
+fn write_named_place(out: &mut dyn Write, saved: &Saved, at: &str) -> io::Result<()> {
     let named = at.split('.').try_fold(saved.body.root(), |node, step| match step.parse() {
         Ok(index) => node.items().nth(index),
         Err(_) => Some(node.get(step).unwrap_or(node)),
@@ -135,7 +138,7 @@ fn write_named_place(out: &mut impl Write, input: &Input, at: &str) -> io::Resul
     )
 }
 
-fn write_entries(out: &mut impl Write, explanation: &Explanation, text: &str) -> io::Result<()> {
+fn write_entries(out: &mut dyn Write, explanation: &Explanation, text: &str) -> io::Result<()> {
     if explanation.is_empty() {
         let near = if text.len() < 64 { suggestion(text) } else { String::new() };
         let end = if near.is_empty() { "." } else { &near };

@@ -3,6 +3,7 @@
 pub(crate) mod cache;
 pub(crate) mod check;
 mod diagnostic;
+mod diff;
 pub(crate) mod explain;
 pub(crate) mod fix;
 mod sarif;
@@ -11,6 +12,8 @@ mod snippet;
 use std::borrow::Cow;
 use std::io::{BufWriter, Write};
 
+use anstream::stream::{AsLockedWrite, RawStream};
+use anstream::{AutoStream, ColorChoice};
 use arnese_check::{Finding, Options, Rule, Safety};
 use arnese_wire::json::{Object, quote};
 
@@ -75,9 +78,18 @@ fn suggestion(name: &str) -> String {
     near.map_or_else(String::new, |rule| format!("; did you mean `{}`?", rule.name))
 }
 
-/// Standard output, buffered, with styles only where a terminal shows them.
-fn styled_stdout() -> impl Write {
-    BufWriter::new(anstream::stdout().lock())
+/// A buffered stream, with styles only where a terminal shows them.
+fn styled(stream: impl RawStream + AsLockedWrite + 'static) -> Box<dyn Write> {
+    if AutoStream::choice(&stream) != ColorChoice::Never {
+        return Box::new(buffered(AutoStream::auto(stream)));
+    }
+    // Stripping writes each piece between two styles by itself, so it needs a buffer behind it too.
+    let stream: Box<dyn Write> = Box::new(buffered(stream));
+    Box::new(buffered(AutoStream::never(stream)))
+}
+
+fn buffered<W: Write>(stream: W) -> BufWriter<W> {
+    BufWriter::with_capacity(64 * 1024, stream)
 }
 
 fn finding_json(saved: &Saved, finding: &Finding) -> String {

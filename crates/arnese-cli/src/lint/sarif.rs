@@ -1,41 +1,61 @@
 //! Findings as SARIF 2.1.0, for code scanning.
 
+use std::io::{self, Write};
+
 use arnese_check::{Finding, Rule, Severity};
-use serde_json::{Value, json};
+use arnese_wire::json::quote;
+use serde_json::json;
 
-use super::diagnostic::Page;
-use crate::input::Saved;
+use crate::input::{Position, Saved};
 
+const OPENING: &str = concat!(
+    r#"{"$schema":"https://json.schemastore.org/sarif-2.1.0.json","version":"2.1.0","#,
+    r#""runs":[{"columnKind":"unicodeCodePoints","results":["#
+);
+
+/// Writes each result on a line as it comes, and then the rules that they name.
 #[derive(Default)]
 pub(super) struct Log {
     rules: Vec<&'static Rule>,
-    results: Vec<Value>,
 }
 
 impl Log {
-    pub(super) fn add(&mut self, input: &mut Page<'_>, saved: &Saved, finding: &Finding) {
-        if !self.rules.contains(&finding.rule) {
-            self.rules.push(finding.rule);
+    pub(super) fn add(
+        &mut self,
+        out: &mut dyn Write,
+        saved: &Saved,
+        findings: &[Finding],
+    ) -> io::Result<()> {
+        let (mut locator, uri) = (saved.locator(), uri(&saved.file));
+        for finding in findings {
+            writeln!(out, "{}", if self.rules.is_empty() { OPENING } else { "," })?;
+            if !self.rules.contains(&finding.rule) {
+                self.rules.push(finding.rule);
+            }
+            let start = saved.in_text(&finding.span).map_or(saved.span.start, |span| span.start);
+            let Position { line, column } = locator.locate(start);
+            let level = if finding.severity == Severity::Advice {
+                "note"
+            } else {
+                finding.severity.as_str()
+            };
+            let (rule, message, path) =
+                (finding.rule.name, quote(&finding.message), quote(&saved.path(finding)));
+            write!(
+                out,
+                r#"{{"ruleId":"{rule}","level":"{level}","message":{{"text":{message}}},"#
+            )?;
+            write!(
+                out,
+                r#""locations":[{{"physicalLocation":{{"artifactLocation":{{"uri":"{uri}"}},"#
+            )?;
+            write!(out, r#""region":{{"startLine":{line},"startColumn":{column}}}}},"#)?;
+            write!(out, r#""logicalLocations":[{{"fullyQualifiedName":{path}}}]}}]}}"#)?;
         }
-        let start = saved.in_input(&finding.span).map_or(saved.span.start, |span| span.start);
-        let (line, column) = input.locator.locate(input.text, start);
-        let level =
-            if finding.severity == Severity::Advice { "note" } else { finding.severity.as_str() };
-        self.results.push(json!({
-            "ruleId": finding.rule.name,
-            "level": level,
-            "message": {"text": finding.message},
-            "locations": [{
-                "physicalLocation": {
-                    "artifactLocation": {"uri": uri(input.name)},
-                    "region": {"startLine": line, "startColumn": column}
-                },
-                "logicalLocations": [{"fullyQualifiedName": saved.path(finding)}]
-            }]
-        }));
+        Ok(())
     }
 
-    pub(super) fn finish(self) -> Value {
+    pub(super) fn finish(self, out: &mut dyn Write) -> io::Result<()> {
         let described = |rule: &&Rule| {
             json!({
                 "id": rule.name,
@@ -45,15 +65,10 @@ impl Log {
             })
         };
         let rules: Vec<_> = self.rules.iter().map(described).collect();
-        json!({
-            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-            "version": "2.1.0",
-            "runs": [{
-                "tool": {"driver": {"name": "arnese", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
-                "columnKind": "unicodeCodePoints",
-                "results": self.results
-            }]
-        })
+        let driver =
+            json!({"name": "arnese", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
+        writeln!(out, "{}", if self.rules.is_empty() { OPENING } else { "" })?;
+        writeln!(out, r#"],"tool":{{"driver":{driver}}}}}]}}"#)
     }
 }
 

@@ -10,30 +10,6 @@ use crate::terminal::visible;
 const BEFORE: usize = 32;
 const FROM: usize = 64;
 
-/// Turns offsets into lines and columns. Asked in rising order, it reads the text once.
-#[derive(Default)]
-pub(super) struct Locator {
-    offset: usize,
-    line: usize,
-    column: usize,
-}
-
-impl Locator {
-    /// The line and the column in characters, both from 1.
-    pub(super) fn locate(&mut self, text: &str, offset: usize) -> (usize, usize) {
-        if offset < self.offset {
-            *self = Self::default();
-        }
-        let passed = &text[self.offset..offset];
-        let last_line = passed.rsplit('\n').next().unwrap_or_default();
-        let breaks = passed.matches('\n').count();
-        self.column = last_line.chars().count() + if breaks == 0 { self.column } else { 0 };
-        self.line += breaks;
-        self.offset = offset;
-        (self.line + 1, self.column + 1)
-    }
-}
-
 /// One line to print, and the columns of it to underline.
 pub(super) struct Snippet {
     pub line: String,

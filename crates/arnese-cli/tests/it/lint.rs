@@ -26,13 +26,18 @@ struct Ran {
     err: String,
 }
 
-/// Runs with `input` both on standard input and in `in.json`.
-fn arnese(args: &[&str], input: impl AsRef<[u8]>) -> Ran {
+/// A command with `input` both on standard input and in `in.json`.
+fn command(args: &[&str], input: impl AsRef<[u8]>) -> (tempfile::TempDir, Command) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("in.json");
     std::fs::write(&path, input).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_arnese"));
     command.args(args).env_clear().current_dir(&folder).stdin(std::fs::File::open(path).unwrap());
+    (folder, command)
+}
+
+fn arnese(args: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    let (_folder, mut command) = command(args, input);
     let output = command.output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Ran { status: output.status.code().unwrap(), out, err }
@@ -248,4 +253,83 @@ fn cache_shows_the_text_that_changed() {
         (1, &Value::Null, &json!("system-changed"))
     );
     assert_eq!(arnese(&["cache"], CLEAN).status, 2);
+}
+
+#[test]
+fn places_are_the_same_whatever_ends_the_lines() {
+    let text = format!("{CLEAN}\n{}\n{CLEAN}\n\n{OPEN_CALL}", &CLEAN[..20]);
+    let expected = arnese(&["check"], &text);
+    assert!(expected.out.contains("<stdin>:11:7") && expected.err.contains("line 2, column 21"));
+    for end in ["\r", "\r\n"] {
+        let ran = arnese(&["check"], text.replace('\n', end));
+        assert_eq!((&ran.out, &ran.err), (&expected.out, &expected.err), "{end:?}");
+    }
+}
+
+#[test]
+fn sarif_is_whole_with_no_result_or_many() {
+    for (input, count) in [(CLEAN.to_owned(), 0), (OPEN_CALL.repeat(3), 3)] {
+        let log: Value =
+            serde_json::from_str(&arnese(&["check", "--format", "sarif"], input).out).unwrap();
+        assert_eq!(log["runs"][0]["results"].as_array().unwrap().len(), count);
+    }
+}
+
+/// Each command, with an input that gives far more output than a pipe holds.
+fn talkative() -> [(&'static [&'static str], String); 7] {
+    let faults = format!(
+        "[{}]",
+        [r#"{"role":"user","content":[{"type":"text","text":""},"Hi"]}"#; 2000].join(",")
+    );
+    [
+        (&["check"], faults.clone()),
+        (&["check", "--format", "json"], faults.clone()),
+        (&["check", "--format", "sarif"], faults.clone()),
+        (&["fix"], faults.clone()),
+        (&["fix", "--diff"], faults.clone()),
+        (&["explain", "empty-text", "--request", "in.json"], faults),
+        (&["cache"], format!("{CLEAN}\n").repeat(2000)),
+    ]
+}
+
+#[test]
+fn styles_are_for_terminals_and_people_who_want_them() {
+    for (args, input) in talkative() {
+        let is_styled = |variables: &[(&str, &str)]| {
+            let (_folder, mut command) = command(args, &input);
+            let output = command.envs(variables.iter().copied()).output().unwrap();
+            [output.stdout, output.stderr].map(|bytes| bytes.contains(&0x1b))
+        };
+        assert_eq!(is_styled(&[]), [false; 2], "{args:?}");
+        let is_fix = args[0] == "fix";
+        let forced = [!is_fix && !args.contains(&"--format"), is_fix];
+        assert_eq!(is_styled(&[("CLICOLOR_FORCE", "1")]), forced, "{args:?}");
+        assert_eq!(
+            is_styled(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]),
+            [false; 2],
+            "{args:?}"
+        );
+    }
+}
+
+fn closed_pipe() -> std::io::PipeWriter {
+    std::io::pipe().unwrap().1
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    for (args, input) in talkative() {
+        let (_folder, mut command) = command(args, input);
+        let output = command.stdout(closed_pipe()).output().unwrap();
+        let log = String::from_utf8(output.stderr).unwrap();
+        let is_usual = |line: &str| line.starts_with("fixed[") || line.contains(" made, ");
+        assert!(output.status.success() && log.lines().all(is_usual), "{args:?}: {log}");
+    }
+}
+
+#[test]
+fn fix_gives_its_output_when_nobody_reads_the_log() {
+    let (_folder, mut command) = command(&["fix"], OPEN_CALL);
+    let output = command.stderr(closed_pipe()).output().unwrap();
+    assert_eq!(output.stdout, arnese(&["fix"], OPEN_CALL).out.as_bytes());
 }
