@@ -5,7 +5,7 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 
-const BENCH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+pub const BENCH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const NODE: &str = "nodejs=24.16.0";
 
 /// Builds one package alone, so that no other client's features reach its dependencies.

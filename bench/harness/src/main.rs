@@ -1,6 +1,7 @@
 //! Measures arnese beside its peers. Each suite is a module with `Options` and `run`.
 
 mod browser;
+mod build;
 mod install;
 mod process;
 mod proxy;
@@ -18,6 +19,8 @@ use clap::Parser;
 enum Suite {
     /// The tool loop, beside rig and the official Python and TypeScript runners
     Loop(tool_loop::Options),
+    /// Dependencies and clean build time, beside rig
+    Build(build::Options),
     /// The proxy, beside nginx and LiteLLM
     Proxy(proxy::Options),
     /// Bash and the editor, beside the official Python SDK's agent toolset
@@ -29,6 +32,7 @@ enum Suite {
 fn main() -> anyhow::Result<ExitCode> {
     let targets_met = match Suite::parse() {
         Suite::Loop(options) => tool_loop::run(&options)?,
+        Suite::Build(options) => build::run(&options)?,
         Suite::Proxy(options) => proxy::run(&options)?,
         Suite::Tools(options) => tools::run(&options)?,
         Suite::Browser(options) => browser::run(&options)?,

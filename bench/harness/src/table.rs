@@ -15,6 +15,10 @@ pub fn print<const N: usize>(header: [&str; N], rows: &[[String; N]]) {
     println!();
 }
 
+pub fn verdict(met: bool) -> String {
+    if met { "pass" } else { "**fail**" }.to_owned()
+}
+
 /// The least, the median and the greatest.
 pub fn spread(mut values: Vec<f64>) -> [f64; 3] {
     values.sort_by(f64::total_cmp);

@@ -60,7 +60,7 @@ pub fn run(options: &Options) -> Result<bool> {
     }
     let all_met = verdicts.iter().all(|verdict| verdict.met);
     let row = |Verdict { workload, result, target, met }| {
-        [workload, result, target, if met { "pass" } else { "**fail**" }.to_owned()]
+        [workload, result, target, table::verdict(met)]
     };
     let rows: Vec<_> = verdicts.into_iter().map(row).collect();
     table::print(["Workload", "arnese", "Target", "Verdict"], &rows);

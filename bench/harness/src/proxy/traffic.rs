@@ -78,11 +78,7 @@ pub fn plain_reply() -> Bytes {
 pub fn events() -> Vec<Bytes> {
     let text: String = TEXT.chars().cycle().take(200).collect();
     let queries = ["uses of render_row in reports".to_owned()];
-    let turn = script::reply(&Workload::A.job(false), 999, &text, &queries, Duration::ZERO);
-    let stream: String =
-        turn.pieces.iter().map(|(_, piece)| String::from_utf8_lossy(piece)).collect();
-    let events: Vec<Bytes> =
-        stream.split_inclusive("\n\n").map(|it| it.to_owned().into()).collect();
+    let events = script::reply(&Workload::A.job(false), 999, &text, &queries, Duration::ZERO).events();
     assert_eq!(events.len(), 20);
     events
 }

@@ -1,9 +1,12 @@
 //! The tool loop suite: every client runs every workload against the same loopback server.
 
+mod chart;
 mod report;
 pub mod script;
 mod server;
+mod tls;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -12,6 +15,7 @@ use clap::ValueEnum;
 use crate::{install, process};
 use script::{FINAL_TEXT, Workload};
 use server::Server;
+use tls::Authority;
 
 /// A client isn't run again on a workload once it has spent this long on it.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -20,11 +24,14 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub struct Options {
     #[arg(short, long, value_delimiter = ',', default_value = "arnese,rig,typescript,python")]
     clients: Vec<Client>,
-    #[arg(short, long, value_delimiter = ',', default_value = "a20,a,b,c,d,e")]
+    #[arg(short, long, value_delimiter = ',', default_value = "a20,a,b,a-tls,b-tls,c,d,e")]
     workloads: Vec<Workload>,
     /// Runs to take the median of; slow clients get fewer
     #[arg(short, long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
+    /// Also draw the CPU times, as SVG
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// A profiler to run the clients under, by its full path; its cost is counted as theirs
     #[arg(last = true)]
     wrapper: Vec<String>,
@@ -85,6 +92,7 @@ struct Sample {
     cold_start: Duration,
     /// From the first request to the last.
     span: Duration,
+    protocol: axum::http::Version,
 }
 
 /// Measures and reports. Returns whether every target that could be judged was met.
@@ -113,6 +121,9 @@ pub fn run(options: &Options) -> Result<bool> {
         }
         all.extend(entrants);
     }
+    if let Some(path) = &options.chart {
+        std::fs::write(path, chart::draw(&all))?;
+    }
     Ok(report::print(&all))
 }
 
@@ -135,9 +146,13 @@ impl<'a> Series<'a> {
 
     fn run_once(&mut self) -> Result<()> {
         let job = self.workload.job(self.option.is_some());
-        let server = Server::start(self.workload.script(&job))?;
+        let authority = self.workload.is_lifelike().then(Authority::new).transpose()?;
+        let tls = authority.as_ref().map(|authority| authority.acceptor.clone());
+        let server = Server::start(self.workload.script(&job), tls)?;
         let argv = [self.command, &[serde_json::to_string(&job)?]].concat();
-        let env = [("ANTHROPIC_API_KEY", "dummy-key"), ("ANTHROPIC_BASE_URL", server.url())];
+        let trust: Vec<_> = authority.iter().flat_map(|it| it.trust(self.client)).collect();
+        let mut env = vec![("ANTHROPIC_API_KEY", "dummy-key"), ("ANTHROPIC_BASE_URL", server.url())];
+        env.extend(trust.iter().map(|(name, value)| (*name, value.as_str())));
 
         let began = Instant::now();
         let finished = process::measure(&argv, &env)?;
@@ -151,11 +166,13 @@ impl<'a> Series<'a> {
             "printed the wrong final text: {:.200}",
             finished.stdout
         );
+        let ((first, protocol), (last, _)) = (arrivals[0], arrivals[sent - 1]);
         self.samples.push(Sample {
             cpu: finished.cpu,
             peak_rss: finished.peak_rss,
-            cold_start: arrivals[0].duration_since(finished.started)?,
-            span: arrivals[sent - 1].duration_since(arrivals[0])?,
+            cold_start: first.duration_since(finished.started)?,
+            span: last.duration_since(first)?,
+            protocol,
         });
         Ok(())
     }

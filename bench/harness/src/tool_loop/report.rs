@@ -5,7 +5,7 @@ use super::{Client, Sample, Series};
 use crate::table;
 
 #[derive(Clone, Copy)]
-enum Metric {
+pub enum Metric {
     Cpu,
     Memory,
     Span,
@@ -32,6 +32,10 @@ const TARGETS: [(Workload, Metric, Bar); 6] = [
     (Workload::E, Metric::ColdStart, Bar::Rig),
 ];
 
+/// Ratios that are reported, and have no target.
+const UNJUDGED: [(Workload, Metric); 3] =
+    [(Workload::ATls, Metric::Cpu), (Workload::BTls, Metric::Cpu), (Workload::BTls, Metric::Memory)];
+
 impl Metric {
     fn name(self) -> &'static str {
         match self {
@@ -55,17 +59,17 @@ impl Metric {
         table::spread(series.samples.iter().map(|sample| self.of(sample)).collect())
     }
 
-    fn median(self, series: &Series) -> f64 {
+    pub fn median(self, series: &Series) -> f64 {
         self.spread(series)[1]
     }
 }
 
-/// Prints both tables. Returns whether every target that could be judged was met.
+/// Prints the tables. Returns whether every target that could be judged was met.
 pub fn print(all: &[Series]) -> bool {
     let [cpu, memory, span, cold_start] =
         [Metric::Cpu, Metric::Memory, Metric::Span, Metric::ColdStart].map(Metric::name);
     let rows: Vec<_> = all.iter().map(measurements).collect();
-    table::print(["Workload", "Client", "Runs", cpu, memory, span, cold_start], &rows);
+    table::print(["Workload", "Client", "Protocol", "Runs", cpu, memory, span, cold_start], &rows);
 
     let (rows, met): (Vec<_>, Vec<_>) =
         TARGETS.iter().filter_map(|&target| judge(target, all)).unzip();
@@ -75,14 +79,25 @@ pub fn print(all: &[Series]) -> bool {
             &rows,
         );
     }
+    let rows: Vec<_> = UNJUDGED.iter().filter_map(|&measure| compare(measure, all)).collect();
+    if !rows.is_empty() {
+        table::print(["Workload", "Measure", "arnese", "Against", "Result"], &rows);
+    }
     !met.contains(&false)
 }
 
-fn measurements(series: &Series) -> [String; 7] {
+/// arnese beside the best peer, if both were measured.
+fn compare((workload, metric): (Workload, Metric), all: &[Series]) -> Option<[String; 5]> {
+    let (row, _) = judge((workload, metric, Bar::BestPeer(1.0)), all)?;
+    row.first_chunk().cloned()
+}
+
+fn measurements(series: &Series) -> [String; 8] {
     let [least, cpu, greatest] = Metric::Cpu.spread(series).map(figure);
     [
         series.workload.title().to_owned(),
         series.label(),
+        format!("{:?}", series.samples[0].protocol),
         series.samples.len().to_string(),
         format!("{cpu} ({least}–{greatest})"),
         figure(Metric::Memory.median(series)),
@@ -123,7 +138,7 @@ fn judge(
         format!("{name}: {}", figure(theirs)),
         result,
         target,
-        if met { "pass" } else { "**fail**" }.to_owned(),
+        table::verdict(met),
     ];
     Some((row, met))
 }
@@ -144,6 +159,7 @@ mod tests {
             peak_rss: 0,
             cold_start: Duration::ZERO,
             span: Duration::ZERO,
+            protocol: Default::default(),
         };
         let samples = cpu_ms.iter().map(sample).collect();
         Series { samples, ..Series::new(Workload::A, client, &[], None) }

@@ -31,6 +31,10 @@ pub enum Workload {
     A,
     /// 500 conversations of 10 turns, at once
     B,
+    /// As `a`, over TLS and with paced events
+    ATls,
+    /// As `b`, over TLS and with paced events
+    BTls,
     /// One call with 1 MB of input
     C,
     /// Four slow calls, streamed over a second
@@ -47,23 +51,39 @@ pub struct Turn {
     pub results: Vec<String>,
 }
 
+impl Turn {
+    /// Its events, one by one.
+    pub fn events(&self) -> Vec<Bytes> {
+        let stream: String =
+            self.pieces.iter().map(|(_, piece)| String::from_utf8_lossy(piece)).collect();
+        stream.split_inclusive("\n\n").map(|event| event.to_owned().into()).collect()
+    }
+}
+
 impl Workload {
     pub fn title(self) -> &'static str {
         match self {
             Self::A20 => "(a) 20 turns",
             Self::A => "(a) 200 turns",
             Self::B => "(b) 500 × 10 turns",
+            Self::ATls => "(a) over TLS, paced",
+            Self::BTls => "(b) over TLS, paced",
             Self::C => "(c) 1 MB input",
             Self::D => "(d) four slow calls",
             Self::E => "(e) cold start",
         }
     }
 
+    /// Whether it goes over TLS, with a pause before each event.
+    pub fn is_lifelike(self) -> bool {
+        matches!(self, Self::ATls | Self::BTls)
+    }
+
     pub fn job(self, overlap: bool) -> Job {
         let (conversations, turns) = match self {
             Self::A20 => (1, 20),
-            Self::A => (1, 200),
-            Self::B => (500, 10),
+            Self::A | Self::ATls => (1, 200),
+            Self::B | Self::BTls => (500, 10),
             Self::C | Self::D => (1, 2),
             Self::E => (1, 1),
         };
