@@ -8,6 +8,7 @@ mod models;
 mod otlp;
 mod proxy;
 mod run;
+mod serving;
 mod show;
 mod signals;
 mod terminal;

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use arnese_mock::{Mock, Request, Script};
 
-use crate::{Status, models, terminal, text};
+use crate::signals::Signals;
+use crate::{Status, models, serving, terminal, text};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -32,10 +33,10 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
     if let Some(path) = &args.script {
         builder = builder.script(read_script(path)?);
     }
-    let mock = builder.start().await.with_context(|| format!("can't listen on {}", args.listen))?;
-    writeln!(std::io::stdout(), "{}", mock.url())?;
-    tokio::signal::ctrl_c().await?;
-    Ok(Status::Interrupted)
+    let mut signals = Signals::listen()?;
+    let mock = builder.start().await?;
+    serving::begin(mock.url())?;
+    Ok(serving::status(signals.next().await))
 }
 
 pub(crate) fn read_script(path: &Path) -> anyhow::Result<Script> {

@@ -10,7 +10,7 @@
 //! use arnese::{Agent, Client};
 //! use arnese_cloud::Bedrock;
 //!
-//! let bedrock = Bedrock::runtime().region("eu-west-1").connect().await?;
+//! let bedrock = Bedrock::new().region("eu-west-1").connect().await?;
 //! let client = Client::builder().transport(bedrock).build()?;
 //! let agent = Agent::builder(client, "claude-opus-5-5").build()?;
 //! # Ok(()) }
@@ -36,7 +36,7 @@ mod token;
 mod vertex;
 
 #[cfg(feature = "bedrock")]
-pub use bedrock::Bedrock;
+pub use bedrock::{Bedrock, BedrockApi};
 pub use cloud::Cloud;
 #[cfg(feature = "foundry")]
 pub use foundry::Foundry;

@@ -1,16 +1,16 @@
 //! A stand-in for Claude's Messages API that refuses what the real one refuses.
 //!
 //! ```
-//! use arnese_mock::{Fault, Mock, Script, Step};
+//! use arnese_mock::{Fault, Mock, Step};
 //! use serde_json::json;
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> std::io::Result<()> {
-//! let script = Script::from([
+//! let mock = Mock::start([
 //!     Step::new().text("Let me look.").call("get_weather", json!({"city": "Rome"})),
-//!     Step::new().text("It is sunny.").fault(Fault::overloaded()),
-//! ]);
-//! let mock = Mock::start(script).await?;
+//!     Step::new().text("It is sunny.").fault(Fault::status(529)),
+//! ])
+//! .await?;
 //! // Give `mock.url()` and any key to the client under test, then read `mock.requests()`.
 //! # Ok(()) }
 //! ```

@@ -121,7 +121,9 @@ impl MockBuilder {
 
     /// Opens the port and serves it on the current runtime.
     pub async fn start(self) -> io::Result<Mock> {
-        let listener = bind(self.address)?;
+        let listener = bind(self.address).map_err(|error| {
+            io::Error::new(error.kind(), format!("can't listen on {}: {error}", self.address))
+        })?;
         let url = format!("http://{}", listener.local_addr()?);
         let shared = Arc::new(Shared {
             api: Api::new(self.script, self.options),

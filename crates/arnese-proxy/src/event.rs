@@ -9,23 +9,23 @@ pub struct Event {
     /// The number of the request, counted from 1.
     pub request: u64,
     /// What happened.
-    pub kind: Kind,
+    pub kind: EventKind,
 }
 
 /// What happened to a request.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub enum Kind {
+pub enum EventKind {
     /// A fault was mended.
-    Repaired(Fault),
+    Repaired(Violation),
     /// A fault was found and left.
-    Found(Fault),
+    Found(Violation),
     /// The proxy refused the request for this fault.
-    Rejected(Fault),
+    Rejected(Violation),
     /// The upstream answered with a 400.
     Refused {
         /// The fault that its words mean, if they are known.
-        fault: Option<Fault>,
+        fault: Option<Violation>,
         /// Its `request-id` header.
         request_id: Option<String>,
     },
@@ -38,7 +38,7 @@ pub enum Kind {
 /// All the places where one request breaks one rule.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Fault {
+pub struct Violation {
     /// The rule's name.
     pub rule: &'static str,
     /// How many places.
@@ -49,7 +49,7 @@ pub struct Fault {
     pub message: String,
 }
 
-impl Fault {
+impl Violation {
     pub(crate) fn new(rule: &'static str, at: &str, message: &str) -> Self {
         Self { rule, count: 1, at: at.to_owned(), message: message.to_owned() }
     }
@@ -71,10 +71,10 @@ impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "request {}: ", self.request)?;
         match &self.kind {
-            Kind::Repaired(fault) => write!(f, "repaired {fault}"),
-            Kind::Found(fault) => write!(f, "found {fault}"),
-            Kind::Rejected(fault) => write!(f, "rejected for {fault}"),
-            Kind::Refused { fault, request_id } => {
+            EventKind::Repaired(fault) => write!(f, "repaired {fault}"),
+            EventKind::Found(fault) => write!(f, "found {fault}"),
+            EventKind::Rejected(fault) => write!(f, "rejected for {fault}"),
+            EventKind::Refused { fault, request_id } => {
                 f.write_str("the upstream answered 400")?;
                 if let Some(id) = request_id {
                     write!(f, " ({id})")?;
@@ -84,13 +84,13 @@ impl fmt::Display for Event {
                     None => f.write_str(" for no known rule; the client has its words"),
                 }
             }
-            Kind::CacheLost(why) => write!(f, "cache lost: {why}"),
-            Kind::Failed(why) => write!(f, "failed: {why}"),
+            EventKind::CacheLost(why) => write!(f, "cache lost: {why}"),
+            EventKind::Failed(why) => write!(f, "failed: {why}"),
         }
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.rule)?;
         if !self.at.is_empty() {

@@ -3,7 +3,7 @@
 use http::header::{AUTHORIZATION, CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::Fault;
+use crate::Violation;
 
 pub(crate) const BETA: HeaderName = HeaderName::from_static("anthropic-beta");
 pub(crate) const REPAIRS: HeaderName = HeaderName::from_static("arnese-repairs");
@@ -60,8 +60,8 @@ pub(crate) fn credentials(headers: &HeaderMap) -> impl Iterator<Item = &str> {
 }
 
 /// Names each rule with its count and first place: `empty-text;count=2;at="messages.1.content.0"`.
-pub(crate) fn disclose(headers: &mut HeaderMap, name: HeaderName, faults: &[Fault]) {
-    let item = |fault: &Fault| {
+pub(crate) fn disclose(headers: &mut HeaderMap, name: HeaderName, faults: &[Violation]) {
+    let item = |fault: &Violation| {
         // A place can hold the client's own keys.
         let plain = |c: char| if c.is_ascii_alphanumeric() || "._-$".contains(c) { c } else { '?' };
         let at: String = fault.at.chars().take(MAX_PLACE).map(plain).collect();

@@ -10,7 +10,8 @@ use http::{HeaderValue, Request};
 use crate::budget::Lease;
 use crate::cache::{CacheWatch, Turn};
 use crate::thinking::{self, Recovery, Unbound};
-use crate::{Config, Fault, Mode, coding, headers};
+use crate::builder::Config;
+use crate::{Violation, Mode, coding, headers};
 
 pub(crate) struct Inspector {
     mode: Mode,
@@ -25,9 +26,9 @@ pub(crate) struct Inspected {
     pub request: Request<Bytes>,
     /// Its body, if that can be read.
     json: Option<Json>,
-    pub repairs: Vec<Fault>,
+    pub repairs: Vec<Violation>,
     /// The errors that are still in it.
-    pub findings: Vec<Fault>,
+    pub findings: Vec<Violation>,
     /// The answer to give in place of sending it.
     pub rejection: Option<ApiError>,
     /// What to file once it is served, if it uses the cache.
@@ -85,8 +86,8 @@ impl Inspector {
             inspected.rejection = first_refused(&left).and_then(Finding::refusal);
         }
         let found =
-            |finding: &Finding| Fault::new(finding.rule.name, &finding.at, finding.rule.summary);
-        inspected.findings = Fault::by_rule(left.iter().filter(|f| f.is_error()).map(found));
+            |finding: &Finding| Violation::new(finding.rule.name, &finding.at, finding.rule.summary);
+        inspected.findings = Violation::by_rule(left.iter().filter(|f| f.is_error()).map(found));
         if endpoint == Endpoint::Messages {
             self.follow(&mut inspected);
         }
@@ -94,7 +95,7 @@ impl Inspector {
     }
 
     /// Changes a request that was refused for `fault` into one worth sending again, if there is one.
-    pub(crate) fn recover(&self, fault: &Fault, inspected: &mut Inspected) -> Option<Fault> {
+    pub(crate) fn recover(&self, fault: &Violation, inspected: &mut Inspected) -> Option<Violation> {
         if self.mode != Mode::Repair || fault.rule != thinking::RULE || self.ignores(fault.rule) {
             return None;
         }
@@ -111,7 +112,7 @@ impl Inspector {
     fn note_bad_syntax(&self, why: &str, inspected: &mut Inspected) {
         const RULE: &str = "invalid-json";
         if !self.ignores(RULE) {
-            inspected.findings.push(Fault::new(RULE, "", why));
+            inspected.findings.push(Violation::new(RULE, "", why));
             inspected.rejection = (self.mode == Mode::Reject)
                 .then(|| ApiError::new(400, format!("The request body is not valid JSON: {why}")));
         }
@@ -132,8 +133,8 @@ impl Inspector {
         let fixed = fix(json, options, arnese_check::Mode::Proxy);
         let recovery = self.unbound.forestall(&fixed.json);
         if !fixed.done.is_empty() {
-            let done = fixed.done.iter().map(|it| Fault::new(it.rule.name, &it.at, &it.message));
-            inspected.repairs = Fault::by_rule(done);
+            let done = fixed.done.iter().map(|it| Violation::new(it.rule.name, &it.at, &it.message));
+            inspected.repairs = Violation::by_rule(done);
             inspected.replace_body(fixed.json);
         }
         if let Some(recovery) = recovery {
@@ -153,14 +154,14 @@ impl Inspector {
 
 impl Inspected {
     /// The fault that the upstream's 400 for this request tells of.
-    pub(crate) fn explain(&self, error: &ApiError) -> Option<Fault> {
+    pub(crate) fn explain(&self, error: &ApiError) -> Option<Violation> {
         let told = explain(&format!("{} {}", error.message, error.code.as_deref().unwrap_or("")));
         // The API words some rules alike, and counts merged messages as one. A finding knows better.
         let is_found = |rule: &&'static Rule| self.findings.iter().find(|it| it.rule == rule.name);
         let found = told.rules.iter().find_map(|rule| Some((rule, Some(&is_found(rule)?.at))));
         let (rule, at) = found.or_else(|| Some((told.rules.first()?, told.at.as_ref())))?;
         let message = format!("{} See `arnese explain {}`.", rule.summary, rule.name);
-        Some(Fault::new(rule.name, at.map_or("", String::as_str), &message))
+        Some(Violation::new(rule.name, at.map_or("", String::as_str), &message))
     }
 
     fn apply(&mut self, Recovery { json, beta, fault }: Recovery) {

@@ -3,20 +3,19 @@
 //! It holds no key and talks only to its upstream. Replies stream back as they come.
 //!
 //! ```no_run
-//! use arnese_proxy::{Config, Proxy};
+//! use arnese_proxy::Proxy;
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let config = Config::new("https://api.anthropic.com".parse()?);
-//! let proxy = Proxy::start(config, |event| eprintln!("{event}")).await?;
+//! let proxy = Proxy::start("https://api.anthropic.com".parse()?).await?;
 //! println!("Set ANTHROPIC_BASE_URL to {}", proxy.url());
 //! # Ok(()) }
 //! ```
 
 mod budget;
+mod builder;
 mod cache;
 mod coding;
-mod config;
 mod event;
 mod headers;
 mod inspect;
@@ -32,17 +31,27 @@ mod splice;
 mod thinking;
 mod upstream;
 
+use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use config::{Config, Mode};
-pub use event::{Event, Fault, Kind};
+pub use builder::{Mode, ProxyBuilder};
+pub use event::{Event, Violation, EventKind};
 pub use metrics::Summary;
-pub use server::{Proxy, StartError};
-pub use upstream::{BadUpstream, Upstream};
+pub use server::Proxy;
+pub use upstream::{UpstreamError, Upstream};
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// `error`, with what was being tried.
+fn unable(action: impl std::fmt::Display, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("can't {action}: {error}"))
+}
 
 /// Locks what only saves work or informs the log, so that it is still worth using after a panic.
 fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
     state.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/proxy.md")]
+struct Manual;

@@ -9,7 +9,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use crate::{Event, Kind};
+use crate::builder::Observer;
+use crate::{Event, EventKind};
 
 pub(crate) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -50,7 +51,7 @@ pub(crate) struct Metrics {
 /// Where events go.
 pub(crate) struct Monitor {
     pub metrics: Metrics,
-    log: Box<dyn Fn(&Event) + Send + Sync>,
+    observer: Observer,
 }
 
 /// One request's line to the monitor. The request counts as open while this lives.
@@ -60,8 +61,8 @@ pub(crate) struct Reporter {
 }
 
 impl Monitor {
-    pub(crate) fn new(log: impl Fn(&Event) + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { metrics: Metrics::default(), log: Box::new(log) })
+    pub(crate) fn new(observer: Observer) -> Arc<Self> {
+        Arc::new(Self { metrics: Metrics::default(), observer })
     }
 
     pub(crate) fn open(self: &Arc<Self>) -> Arc<Reporter> {
@@ -71,16 +72,16 @@ impl Monitor {
 }
 
 impl Reporter {
-    pub(crate) fn tell(&self, kind: Kind) {
+    pub(crate) fn tell(&self, kind: EventKind) {
         self.monitor.metrics.count(&kind);
-        (self.monitor.log)(&Event { request: self.request, kind });
+        (self.monitor.observer)(&Event { request: self.request, kind });
     }
 
     /// Tells of a failure with all its causes, and returns the text.
     pub(crate) fn fail(&self, what: &str, error: &(dyn Error + 'static)) -> String {
         let causes = std::iter::successors(Some(error), |&error| error.source());
         let why = causes.fold(what.to_owned(), |why, cause| format!("{why}: {cause}"));
-        self.tell(Kind::Failed(why.clone()));
+        self.tell(EventKind::Failed(why.clone()));
         why
     }
 }
@@ -96,16 +97,16 @@ impl Metrics {
         self.responses.get_or_create(&[("status", status.as_u16())]).inc();
     }
 
-    fn count(&self, kind: &Kind) {
-        let add = |by: &By<_>, fault: &crate::Fault| {
+    fn count(&self, kind: &EventKind) {
+        let add = |by: &By<_>, fault: &crate::Violation| {
             by.get_or_create(&[("rule", fault.rule)]).inc_by(fault.count as u64)
         };
         match kind {
-            Kind::Repaired(fault) => add(&self.repairs, fault),
-            Kind::Found(fault) | Kind::Rejected(fault) => add(&self.findings, fault),
-            Kind::Refused { .. } => self.refused.inc(),
-            Kind::CacheLost(_) => self.cache_losses.inc(),
-            Kind::Failed(_) => self.failures.inc(),
+            EventKind::Repaired(fault) => add(&self.repairs, fault),
+            EventKind::Found(fault) | EventKind::Rejected(fault) => add(&self.findings, fault),
+            EventKind::Refused { .. } => self.refused.inc(),
+            EventKind::CacheLost(_) => self.cache_losses.inc(),
+            EventKind::Failed(_) => self.failures.inc(),
         };
     }
 

@@ -21,7 +21,7 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use tower_service::Service;
 
 use crate::intake::Paced;
-use crate::{Failure, Upstream, lock};
+use crate::{Failure, Upstream, lock, unable};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const KEEP_ALIVE_PROBE: Duration = Duration::from_secs(60);
@@ -64,7 +64,7 @@ impl Pool {
                 HttpsConnectorBuilder::new().with_provider_and_platform_verifier(provider);
             builder.map(|builder| builder.https_only().enable_http1().wrap_connector(tcp.clone()))
         });
-        let tls = tls.transpose().map_err(io::Error::other)?;
+        let tls = tls.transpose().map_err(|error| unable("load this system's certificates", io::Error::other(error)))?;
         Ok(Self { upstream, tcp, tls, idle: Mutex::default() })
     }
 

@@ -19,7 +19,8 @@ use crate::metrics::{self, Monitor, Reporter};
 use crate::pool::{Outgoing, Pool};
 use crate::record::Recorder;
 use crate::relay::Relay;
-use crate::{Config, Fault, Kind, StartError, coding, headers};
+use crate::builder::Config;
+use crate::{unable, Violation, EventKind, coding, headers};
 
 /// A larger body takes over a millisecond to check, so it is checked off the threads that relay.
 const MAX_INLINE_BYTES: usize = 1024 * 1024;
@@ -41,14 +42,14 @@ pub(crate) struct Router {
 }
 
 impl Router {
-    pub(crate) fn new(config: Config, monitor: Arc<Monitor>) -> Result<Self, StartError> {
+    pub(crate) fn new(config: Config, monitor: Arc<Monitor>) -> std::io::Result<Self> {
         let recorder = config.record.as_ref().map(|path| {
-            Recorder::open(path).map_err(|source| StartError::Record { path: path.clone(), source })
+            Recorder::open(path).map_err(|error| unable(format_args!("record to {}", path.display()), error))
         });
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         Ok(Self {
             monitor,
-            pool: Arc::new(Pool::new(config.upstream.clone()).map_err(StartError::Tls)?),
+            pool: Arc::new(Pool::new(config.upstream.clone())?),
             recorder: recorder.transpose()?,
             inspector: Inspector::new(&config),
             budget: Budget::new(config.max_in_flight),
@@ -73,7 +74,7 @@ impl Router {
             (Some(request), None) => self.send(request.map(Either::Right), &reporter).await,
             (None, _) => {
                 let why = "the request names no path under the upstream's";
-                reporter.tell(Kind::Failed(why.to_owned()));
+                reporter.tell(EventKind::Failed(why.to_owned()));
                 failure(StatusCode::BAD_REQUEST, why)
             }
         };
@@ -146,8 +147,8 @@ impl Router {
         let metrics = &self.monitor.metrics;
         metrics.repaired.inc_by(u64::from(!repairs.is_empty()));
         metrics.faulty.inc_by(u64::from(!findings.is_empty()));
-        let left = if rejection.is_some() { Kind::Rejected } else { Kind::Found };
-        let repaired = repairs.iter().cloned().map(Kind::Repaired);
+        let left = if rejection.is_some() { EventKind::Rejected } else { EventKind::Found };
+        let repaired = repairs.iter().cloned().map(EventKind::Repaired);
         for kind in repaired.chain(findings.iter().cloned().map(left)) {
             reporter.tell(kind);
         }
@@ -159,12 +160,12 @@ impl Router {
         let is_first_repair = inspected.repairs.is_empty();
         if let Some(repair) = fault.and_then(|fault| self.inspector.recover(&fault, inspected)) {
             self.monitor.metrics.repaired.inc_by(u64::from(is_first_repair));
-            reporter.tell(Kind::Repaired(repair));
+            reporter.tell(EventKind::Repaired(repair));
             (response, _) = self.attempt(inspected, reporter).await;
         }
         let served = inspected.turn.take().filter(|_| response.status().is_success());
         if let Some(why) = served.and_then(|turn| self.inspector.caches.served(turn)) {
-            reporter.tell(Kind::CacheLost(why));
+            reporter.tell(EventKind::CacheLost(why));
         }
         response
     }
@@ -174,7 +175,7 @@ impl Router {
         &self,
         inspected: &mut Inspected,
         reporter: &Arc<Reporter>,
-    ) -> (Response, Option<Fault>) {
+    ) -> (Response, Option<Violation>) {
         let request = inspected.request.clone().map(|body| Either::Left(Full::new(body)));
         let mut response = self.send(request, reporter).await;
         if response.status() != StatusCode::BAD_REQUEST {
@@ -186,7 +187,7 @@ impl Router {
                 .and_then(|body| ApiError::read(Json::parse(body).ok()?.root()))
                 .and_then(|error| inspected.explain(&error));
         let request_id = headers::text(response.headers(), "request-id").map(str::to_owned);
-        reporter.tell(Kind::Refused { fault: fault.clone(), request_id });
+        reporter.tell(EventKind::Refused { fault: fault.clone(), request_id });
         (response, fault)
     }
 

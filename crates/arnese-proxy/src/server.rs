@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +16,8 @@ use tokio::task::JoinSet;
 
 use crate::metrics::Monitor;
 use crate::route::Router;
-use crate::{Config, Event, Summary, pool};
+use crate::builder::{Config, Observer};
+use crate::{ProxyBuilder, Summary, Upstream, pool, unable};
 
 /// The limit on a request's head. A connection keeps a buffer of up to this size while it streams.
 const READ_BUFFER: usize = 16 * 1024;
@@ -32,21 +32,6 @@ pub struct Proxy {
     server: JoinSet<Connections>,
 }
 
-/// Why a proxy did not start.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say it")]
-pub enum StartError {
-    #[error("can't listen on {address}")]
-    Listen { address: SocketAddr, source: io::Error },
-    #[error("can't record to {}", path.display())]
-    Record { path: PathBuf, source: io::Error },
-    #[error("can't load this system's certificates")]
-    Tls(#[source] io::Error),
-    #[error("the upstream is the proxy's own address")]
-    Loop,
-}
-
 #[derive(Default)]
 struct Connections {
     tasks: JoinSet<hyper::Result<()>>,
@@ -54,17 +39,24 @@ struct Connections {
 }
 
 impl Proxy {
-    /// Opens the port and serves it on the current runtime. `log` should not block.
-    pub async fn start(
-        config: Config,
-        log: impl Fn(&Event) + Send + Sync + 'static,
-    ) -> Result<Self, StartError> {
+    /// Mends requests on their way to `upstream`, on a free loopback port.
+    pub async fn start(upstream: Upstream) -> io::Result<Self> {
+        Self::builder(upstream).start().await
+    }
+
+    /// A proxy on a free loopback port that makes the safe repairs, and logs nothing.
+    pub fn builder(upstream: Upstream) -> ProxyBuilder {
+        ProxyBuilder::new(upstream)
+    }
+
+    pub(crate) fn open(config: Config, observer: Observer) -> io::Result<Self> {
         let (listener, address) = listen(config.listen)
-            .map_err(|source| StartError::Listen { address: config.listen, source })?;
+            .map_err(|error| unable(format_args!("listen on {}", config.listen), error))?;
         if config.upstream.is_at(address) {
-            return Err(StartError::Loop);
+            let why = "the upstream is the proxy's own address";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
         }
-        let router = Arc::new(Router::new(config, Monitor::new(log))?);
+        let router = Arc::new(Router::new(config, Monitor::new(observer))?);
         let (stop, stopped) = oneshot::channel();
         let mut server = JoinSet::new();
         server.spawn(serve(listener, router.clone(), stopped));

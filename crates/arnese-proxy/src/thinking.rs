@@ -12,7 +12,7 @@ use arnese_wire::{Json, Node};
 use lru::LruCache;
 
 use crate::splice::splice;
-use crate::{Fault, lock};
+use crate::{Violation, lock};
 
 pub(crate) const RULE: &str = "thinking-prefix-mismatch";
 const BETA: &str = "thinking-binding-controls-2026-08-01";
@@ -29,7 +29,7 @@ pub(crate) struct Recovery {
     pub json: Json,
     /// A beta that must go with it.
     pub beta: Option<&'static str>,
-    pub fault: Fault,
+    pub fault: Violation,
 }
 
 impl Unbound {
@@ -89,7 +89,7 @@ fn ask_to_drop(json: &Json) -> Option<Recovery> {
         .map_or_else(|| Object::tagged("adaptive"), |on| Object::without(on, &["block_binding"]))
         .raw("block_binding", r#"{"prefix_mismatch_behavior":"drop_block"}"#);
     let text = Object::without(root, &["thinking"]).raw("thinking", setting.finish()).finish();
-    let fault = Fault::new(RULE, "thinking", "asked the API to drop thinking that no longer fits");
+    let fault = Violation::new(RULE, "thinking", "asked the API to drop thinking that no longer fits");
     Some(Recovery { json: Json::parse(text).ok()?, beta: Some(BETA), fault })
 }
 
@@ -103,7 +103,7 @@ fn strip(json: &Json, end: usize) -> Option<Recovery> {
         },
     );
     let stripped = Json::parse(splice(json.as_str(), edits)).ok()?;
-    let mut fault = Fault::new(RULE, "messages", "removed thinking that no longer fits");
+    let mut fault = Violation::new(RULE, "messages", "removed thinking that no longer fits");
     fault.count = blocks(json).filter(is_stale).count();
     Some(Recovery { json: stripped, beta: None, fault })
 }

@@ -17,22 +17,22 @@ pub struct Upstream {
 /// Why a text is no base URL.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct BadUpstream(&'static str);
+pub struct UpstreamError(&'static str);
 
 impl FromStr for Upstream {
-    type Err = BadUpstream;
+    type Err = UpstreamError;
 
-    fn from_str(text: &str) -> Result<Self, BadUpstream> {
-        const NO_URL: BadUpstream = BadUpstream("it must be an http:// or https:// URL");
+    fn from_str(text: &str) -> Result<Self, UpstreamError> {
+        const NO_URL: UpstreamError = UpstreamError("it must be an http:// or https:// URL");
         let url: Uri = text.trim().parse().map_err(|_| NO_URL)?;
         let (Some("http" | "https"), Some(authority)) = (url.scheme_str(), url.authority()) else {
             return Err(NO_URL);
         };
         if authority.as_str().contains('@') || url.query().is_some() {
-            return Err(BadUpstream("it must have no user name, password or query"));
+            return Err(UpstreamError("it must have no user name, password or query"));
         }
         if authority.port().is_none() && authority.as_str() != authority.host() {
-            return Err(BadUpstream("its port must be a number up to 65535"));
+            return Err(UpstreamError("its port must be a number up to 65535"));
         }
         Ok(Self { host: authority.as_str().parse().map_err(|_| NO_URL)?, url })
     }

@@ -38,7 +38,7 @@ async fn time(label: &str, run: impl AsyncFn(&str)) -> String {
 #[tokio::main]
 async fn main() {
     let calls = (1..TURNS).map(|entry| Step::new().call("book", json!({"entry": entry})));
-    let script = calls.fold(Script::new(), Script::then).then(Step::new().text("Done."));
+    let script = Script::from_iter(calls.chain([Step::new().text("Done.")]));
     let mock = Mock::start(script).await.unwrap();
     let client = Client::builder().api_key("dummy").base_url(mock.url()).build().unwrap();
     let agent = Agent::builder(client, "claude-opus-5-5").tool(book).build().unwrap();

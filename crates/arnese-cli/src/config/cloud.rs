@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use arnese::ClientError;
-use arnese_cloud::{Bedrock, Cloud, Foundry, Token, Vertex};
+use arnese_cloud::{Bedrock, BedrockApi, Cloud, Foundry, Token, Vertex};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
@@ -65,6 +65,15 @@ enum Api {
     Messages,
 }
 
+impl From<Api> for BedrockApi {
+    fn from(api: Api) -> Self {
+        match api {
+            Api::Runtime => Self::Runtime,
+            Api::Messages => Self::Messages,
+        }
+    }
+}
+
 impl Config {
     /// The cloud that the file names, if any. `base_url` overrides the table's.
     pub(crate) async fn cloud(&self, base_url: Option<&str>) -> anyhow::Result<Option<Cloud>> {
@@ -83,10 +92,7 @@ impl BedrockTable {
     async fn connect(&self, url: Option<&str>, folder: &Path) -> anyhow::Result<Cloud> {
         let is_twice = self.profile.is_some() && self.token_command.is_some();
         ensure!(!is_twice, "[bedrock] takes `profile` or `token_command`, not both");
-        let mut bedrock = match self.api {
-            Some(Api::Messages) => Bedrock::messages(),
-            Some(Api::Runtime) | None => Bedrock::runtime(),
-        };
+        let mut bedrock = given(Bedrock::new(), self.api.map(Into::into), Bedrock::api);
         bedrock = given(bedrock, self.region.as_deref(), Bedrock::region);
         bedrock = given(bedrock, self.routing.as_deref(), Bedrock::routing);
         bedrock = given(bedrock, self.profile.as_deref(), Bedrock::profile);

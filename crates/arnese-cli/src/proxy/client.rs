@@ -3,11 +3,12 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
+use std::net::IpAddr;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
 use anyhow::Context;
-use arnese_proxy::{Config, Proxy};
+use arnese_proxy::ProxyBuilder;
 use tokio::process::Command;
 
 use super::{log, say, summarize};
@@ -17,7 +18,8 @@ pub(super) const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 
 /// Runs the client to its end, and returns its exit code.
 pub(super) async fn run(
-    config: Config,
+    builder: ProxyBuilder,
+    host: IpAddr,
     program: &OsStr,
     arguments: &[OsString],
     mut signals: Signals,
@@ -25,8 +27,8 @@ pub(super) async fn run(
     let file = tempfile::Builder::new().prefix("arnese-proxy-").suffix(".log").tempfile();
     let (file, log_path) = file.context("can't make a log file")?.into_parts();
     let file = Arc::new(file);
-    let (sink, host) = (file.clone(), config.listen.ip());
-    let proxy = Proxy::start(config, move |event| log(&*sink, event)).await?;
+    let sink = file.clone();
+    let proxy = builder.on_event(move |event| log(&*sink, event)).start().await?;
 
     let mut command = Command::new(program);
     command.args(arguments).env(BASE_URL, proxy.url());

@@ -2,7 +2,6 @@
 
 mod client;
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -11,11 +10,12 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
 use arnese_check::Rule;
-use arnese_proxy::{Config, Event, Proxy, Summary, Upstream};
+use arnese_proxy::{Event, Proxy, ProxyBuilder, Summary, Upstream};
 use humantime::{format_rfc3339_seconds, parse_duration};
 
-use crate::signals::{Signal, Signals};
-use crate::{Status, models, terminal};
+use crate::config::given;
+use crate::signals::Signals;
+use crate::{Status, models, serving, terminal};
 
 const API: &str = "https://api.anthropic.com";
 const PORT: u16 = 8787;
@@ -73,41 +73,41 @@ enum Mode {
 // One thread relays more than the API's rate limits allow, and spends nothing on waking others.
 #[tokio::main(flavor = "current_thread")]
 pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
-    let config = args.config()?;
+    let builder = args.builder()?;
     let mut signals = Signals::listen()?;
     if let [program, arguments @ ..] = &args.command[..] {
-        std::process::exit(client::run(config, program, arguments, signals).await?);
+        let host = args.address().ip();
+        std::process::exit(client::run(builder, host, program, arguments, signals).await?);
     }
-    allow_many_sockets();
-    let proxy = Proxy::start(config, |event| log(std::io::stderr(), event)).await?;
-    writeln!(std::io::stdout(), "{}", proxy.url())?;
+    let proxy = builder.on_event(|event| log(std::io::stderr(), event)).start().await?;
+    serving::begin(proxy.url())?;
     let signal = signals.next().await;
     let deadline = async {
         let _ = tokio::time::timeout(args.grace, signals.next()).await;
     };
     say("stopping once open requests finish; signal again to cut them");
     say(&summarize(&proxy.shut_down(deadline).await));
-    Ok(if signal == Signal::Interrupt { Status::Interrupted } else { Status::Done })
+    Ok(serving::status(signal))
 }
 
 impl Args {
-    fn config(&self) -> anyhow::Result<Config> {
-        let mut config = Config::new(self.upstream()?);
+    fn address(&self) -> SocketAddr {
         let port = if self.command.is_empty() { PORT } else { 0 };
-        config.listen = self.listen.unwrap_or((Ipv4Addr::LOCALHOST, port).into());
-        config.mode = match self.mode {
+        self.listen.unwrap_or((Ipv4Addr::LOCALHOST, port).into())
+    }
+
+    fn builder(&self) -> anyhow::Result<ProxyBuilder> {
+        let mode = match self.mode {
             Mode::Repair => arnese_proxy::Mode::Repair,
             Mode::Observe => arnese_proxy::Mode::Observe,
             Mode::Reject => arnese_proxy::Mode::Reject,
         };
-        // Borrowed for the life of the process, so that no request copies the table.
-        config.check.models = Cow::Borrowed(Box::leak(Box::new(models::load()?)));
-        config.check.ignore.clone_from(&self.ignore);
-        config.record.clone_from(&self.record);
-        config.max_body = self.max_body.unwrap_or(config.max_body);
-        config.max_in_flight = self.max_in_flight.unwrap_or(config.max_in_flight);
-        config.read_timeout = self.read_timeout.unwrap_or(config.read_timeout);
-        Ok(config)
+        let mut proxy = Proxy::builder(self.upstream()?).listen(self.address()).mode(mode);
+        proxy = self.ignore.iter().fold(proxy.models(models::load()?), ProxyBuilder::ignore);
+        proxy = given(proxy, self.record.as_ref(), ProxyBuilder::record);
+        proxy = given(proxy, self.max_body, ProxyBuilder::max_body);
+        proxy = given(proxy, self.max_in_flight, ProxyBuilder::max_in_flight);
+        Ok(given(proxy, self.read_timeout, ProxyBuilder::read_timeout))
     }
 
     /// A client's key must go where it would have gone without the proxy. With no client to run,
@@ -130,17 +130,6 @@ fn rule(name: &str) -> Result<String, &'static str> {
 fn mebibytes(text: &str) -> Result<usize, &'static str> {
     let bytes = text.parse().ok().and_then(|count: usize| count.checked_mul(MIB));
     bytes.filter(|&bytes| bytes > 0).ok_or("give a whole number of MiB, from 1 up")
-}
-
-/// Each stream takes two descriptors, and the usual soft limit is 1,024.
-fn allow_many_sockets() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let maximum = getrlimit(Resource::Nofile).maximum;
-        // Where that is refused, the old limit still serves.
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
-    }
 }
 
 fn log(mut sink: impl Write, event: &Event) {

@@ -1,7 +1,7 @@
 //! The spans of a run, as a receiver gets them.
 
 use arnese::{Agent, Client, tool};
-use arnese_mock::{Mock, Script, Step};
+use arnese_mock::{Mock, Step};
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use tracing::{Instrument, Span, info_span};
@@ -210,7 +210,7 @@ async fn a_tools_own_spans_nest_under_its_call_and_the_run_under_its_caller() {
     tracing::subscriber::set_global_default(Registry::default()).unwrap();
     let calls = Step::new().call("on_a_task", json!({})).call("on_a_thread", json!({}));
     let mock =
-        Mock::start(Script::new().then(calls).then(Step::new().text("Done."))).await.unwrap();
+        Mock::start([calls, Step::new().text("Done.")]).await.unwrap();
     let client = Client::builder().api_key("test").base_url(mock.url()).build().unwrap();
     let agent = Agent::builder(client, "claude-opus-5-5").tool(on_a_task).tool(on_a_thread);
     let run = agent.build().unwrap().run("Go.");

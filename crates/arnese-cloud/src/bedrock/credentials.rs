@@ -27,7 +27,9 @@ const MARGIN: Duration = Duration::from_secs(60);
 /// Credentials with no expiry are read again this often, since their file may be rewritten.
 const REREAD: Duration = Duration::from_secs(300);
 
+#[derive(Default)]
 pub(super) enum Source {
+    #[default]
     Default,
     Profile(String),
     Provider(SharedCredentialsProvider),

@@ -22,36 +22,36 @@ const NAME: &str = "Amazon Bedrock";
 ///
 /// Unless a credential is given, it uses `AWS_BEARER_TOKEN_BEDROCK`, or else AWS's default chain:
 /// the environment, the profile, web identity, and the container's or instance's role.
+#[derive(Default)]
 #[must_use]
 pub struct Bedrock {
-    api: Api,
+    api: BedrockApi,
     region: Option<String>,
     routing: Option<String>,
     base_url: Option<String>,
     source: Source,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Api {
+/// One of Bedrock's ways to reach Claude.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BedrockApi {
+    /// The runtime API (`InvokeModel`), at `bedrock-runtime`.
+    #[default]
     Runtime,
+    /// The Messages form, at `bedrock-mantle`.
     Messages,
 }
 
 impl Bedrock {
-    /// The runtime API (`InvokeModel`), at `bedrock-runtime`.
-    pub fn runtime() -> Self {
-        Self {
-            api: Api::Runtime,
-            region: None,
-            routing: None,
-            base_url: None,
-            source: Source::Default,
-        }
+    /// Starts with every setting at its default.
+    pub fn new() -> Self {
+        Self::default()
     }
 
-    /// The Messages form, at `bedrock-mantle`.
-    pub fn messages() -> Self {
-        Self { api: Api::Messages, ..Self::runtime() }
+    /// Sets the API. The default is the runtime API.
+    pub fn api(self, api: BedrockApi) -> Self {
+        Self { api, ..self }
     }
 
     /// Sets the region. The default is `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile's.
@@ -95,7 +95,7 @@ impl Bedrock {
     /// The connection. Credentials are fetched for the first request, and renewed as they expire.
     pub async fn connect(self) -> Result<Cloud, ClientError> {
         let Self { api, region, routing, base_url, source } = self;
-        if api == Api::Messages && routing.is_some() {
+        if api == BedrockApi::Messages && routing.is_some() {
             return Err(ClientError::Setup("only Bedrock's runtime API takes `routing`".into()));
         }
         let region = or_variable(or_variable(region, "AWS_REGION"), "AWS_DEFAULT_REGION");
@@ -105,12 +105,12 @@ impl Bedrock {
         };
         let region = label("region", region)?;
         let (service, variable, address) = match api {
-            Api::Runtime => (
+            BedrockApi::Runtime => (
                 "bedrock",
                 "ANTHROPIC_BEDROCK_BASE_URL",
                 format!("https://bedrock-runtime.{region}.amazonaws.com"),
             ),
-            Api::Messages => (
+            BedrockApi::Messages => (
                 "bedrock-mantle",
                 "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
                 format!("https://bedrock-mantle.{region}.api.aws/anthropic"),
@@ -124,7 +124,7 @@ impl Bedrock {
 }
 
 struct Connected {
-    api: Api,
+    api: BedrockApi,
     routing: Option<String>,
     signer: Signer,
 }
@@ -145,8 +145,8 @@ impl Platform for Connected {
     fn spell(&self, model: &str, endpoint: Endpoint) -> Result<String, ClientError> {
         match (model::split(model), self.api) {
             (None, _) => Ok(model.to_owned()),
-            (Some((name, _)), Api::Messages) => Ok(format!("anthropic.{name}")),
-            (Some((name, date)), Api::Runtime) => {
+            (Some((name, _)), BedrockApi::Messages) => Ok(format!("anthropic.{name}")),
+            (Some((name, date)), BedrockApi::Runtime) => {
                 runtime::spell(name, date, self.routing.as_deref(), endpoint)
             }
         }
@@ -157,7 +157,7 @@ impl Platform for Connected {
         let is_old = request.api_version() == model::OLD_API_VERSION
             || model::version(&model::of(&request)).is_some_and(|version| version < (4, 7));
         let request = cache::bridge_long_turn(request);
-        if self.api == Api::Runtime {
+        if self.api == BedrockApi::Runtime {
             return runtime::post(endpoint, request, id, is_old);
         }
         let mut post = Post::ordinary(endpoint, request, id)?;
@@ -178,8 +178,8 @@ impl Platform for Connected {
 
     fn translate(&self, endpoint: Endpoint, response: Response) -> Response {
         match self.api {
-            Api::Runtime => runtime::translate(endpoint, response),
-            Api::Messages => response,
+            BedrockApi::Runtime => runtime::translate(endpoint, response),
+            BedrockApi::Messages => response,
         }
     }
 }

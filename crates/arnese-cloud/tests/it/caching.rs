@@ -30,7 +30,7 @@ fn markers(body: &Value) -> Vec<(usize, usize)> {
 #[tokio::test]
 async fn each_turn_reads_all_of_the_last_from_the_cache() {
     for kind in KINDS {
-        let script = Script::new().then(calls(1)).then(calls(2)).then(Step::new().text("Done."));
+        let script = [calls(1), calls(2), Step::new().text("Done.")];
         let gateway = Gateway::start(script).await;
         let agent = Agent::builder(gateway.client(kind).await, MODEL).system("Be brief.");
         let mut events = agent.tool(look_up).build().unwrap().run("Go. ".repeat(2000)).events();
@@ -59,7 +59,7 @@ async fn a_turn_longer_than_the_lookback_also_marks_where_the_last_request_ended
         (Kind::Vertex, 10, &[(0, 0)]),
         (Kind::Foundry, 10, &[]),
     ] {
-        let script = Script::new().then(calls(count)).then(Step::new().text("Done."));
+        let script = [calls(count), Step::new().text("Done.")];
         let gateway = Gateway::start(script).await;
         let agent = Agent::builder(gateway.client(kind).await, MODEL).tool(look_up);
         agent.build().unwrap().run("Go.").await.unwrap();
@@ -89,7 +89,7 @@ async fn the_runtime_marker_keeps_its_ttl_and_respects_the_users_own() {
 
 #[tokio::test]
 async fn the_runtime_marker_passes_over_thinking_and_messages_for_one_turn() {
-    let gateway = Gateway::start(Script::new()).await;
+    let gateway = Gateway::start(Script::default()).await;
     let client = gateway.client(Kind::Runtime).await;
     let thought = json!({"type": "thinking", "thinking": "Hm.", "signature": "s"});
     for (last, expected) in [

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
 use arnese::{Client, Conversation, Request, Settings, Tools};
-use arnese_cloud::{Bedrock, Cloud, Foundry, Vertex};
+use arnese_cloud::{Bedrock, BedrockApi, Cloud, Foundry, Vertex};
 use arnese_mock::{Mock, Script};
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
@@ -117,7 +117,8 @@ impl Gateway {
     }
 
     pub(crate) fn bedrock(&self, kind: Kind) -> Bedrock {
-        let bedrock = if kind == Kind::Runtime { Bedrock::runtime() } else { Bedrock::messages() };
+        let api = if kind == Kind::Runtime { BedrockApi::Runtime } else { BedrockApi::Messages };
+        let bedrock = Bedrock::new().api(api);
         bedrock.region("eu-west-1").base_url(&self.base_url(kind)).keys(KEY_ID, SECRET, Some(TOKEN))
     }
 

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use arnese::wire::ApiError;
 use arnese::{Agent, ClientError, Definition, FnTool, Settings};
-use arnese_cloud::{Bedrock, Cloud, Foundry, Vertex};
+use arnese_cloud::{Bedrock, BedrockApi, Cloud, Foundry, Vertex};
 use arnese_mock::Step;
 use serde_json::{Value, json};
 
@@ -147,12 +147,12 @@ async fn default_addresses_match() {
         (
             "Runtime",
             "eu-west-1",
-            Bedrock::runtime().region("eu-west-1").token(TOKEN).connect().await,
+            Bedrock::new().region("eu-west-1").token(TOKEN).connect().await,
         ),
         (
             "Messages",
             "eu-west-1",
-            Bedrock::messages().region("eu-west-1").token(TOKEN).connect().await,
+            Bedrock::new().api(BedrockApi::Messages).region("eu-west-1").token(TOKEN).connect().await,
         ),
         ("Vertex", "global", vertex("global").await),
         ("Vertex", "us", vertex("us").await),

@@ -126,8 +126,7 @@ async fn what_a_cloud_lacks_is_named_and_nothing_is_sent() {
 #[tokio::test]
 async fn a_url_in_text_or_in_a_calls_input_is_no_source() {
     let source = json!({"source": {"type": "url", "url": "https://a.test"}});
-    let script = arnese_mock::Script::new().then(Step::new().call("open", source.clone()));
-    let gateway = Gateway::start(script.then(chatty())).await;
+    let gateway = Gateway::start([Step::new().call("open", source.clone()), chatty()]).await;
     let agent = Agent::builder(gateway.client(Kind::Runtime).await, MODEL).build().unwrap();
     assert_eq!(agent.run(source.to_string()).await.unwrap().turns(), 2);
 }
@@ -136,7 +135,7 @@ async fn a_url_in_text_or_in_a_calls_input_is_no_source() {
 async fn no_setting_can_name_another_host_or_path() {
     let evil = "a.test/";
     for connected in [
-        Bedrock::runtime().token(TOKEN).region(evil).connect().await,
+        Bedrock::new().token(TOKEN).region(evil).connect().await,
         Vertex::new().token(TOKEN).project("p").region(evil).connect().await,
         Foundry::new().token(TOKEN).resource(evil).connect().await,
     ] {

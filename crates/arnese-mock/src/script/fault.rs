@@ -55,16 +55,6 @@ impl Fault {
         Self::new(Trouble::Body { status, body: body.into() })
     }
 
-    /// A 429 with `retry-after`.
-    pub fn rate_limit(retry_after: Duration) -> Self {
-        Self::status(429).retry_after(retry_after)
-    }
-
-    /// A 529.
-    pub fn overloaded() -> Self {
-        Self::status(529)
-    }
-
     /// An `error` event in the stream, of the type that goes with `status`. A plain request gets
     /// the status itself.
     pub fn error_event(status: u16) -> Self {

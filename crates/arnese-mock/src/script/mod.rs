@@ -20,7 +20,7 @@ pub(crate) use step::{Part, Source};
 use crate::Request;
 use crate::compose::{digest, is_pause};
 
-/// The replies of a mock.
+/// The replies of a mock: a [`Step`], or an array, vector or iterator of them.
 ///
 /// A request's own content chooses its step, so clients don't disturb each other. The first step
 /// whose [`when`](Step::when) fits is taken. Failing that, the other steps answer in order: a
@@ -33,11 +33,6 @@ pub struct Script {
 }
 
 impl Script {
-    /// A script with no steps yet.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     /// A script that makes every step from its request.
     pub fn from_fn(make: impl Fn(&Request) -> Step + Send + Sync + 'static) -> Self {
         Step::from_fn(make).forever().into()
@@ -55,12 +50,6 @@ impl Script {
     /// Reads the text of a script file, which is TOML, or of a recording, which is JSON lines.
     pub fn parse(text: &str) -> Result<Self, ScriptError> {
         if text.trim_start().starts_with('{') { replay::parse(text) } else { file::parse(text) }
-    }
-
-    /// Adds a step.
-    pub fn then(mut self, step: Step) -> Self {
-        self.steps.push(step);
-        self
     }
 
     /// The step for `request`, and a key that other attempts at the same reply share.

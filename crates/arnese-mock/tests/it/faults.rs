@@ -32,8 +32,8 @@ async fn drain(mut response: reqwest::Response) -> (String, bool) {
 
 #[tokio::test]
 async fn statuses_come_first_for_each_conversation() {
-    let limit = Fault::rate_limit(Duration::from_secs(2));
-    let mock = Mock::start(step().faults(2, limit).fault(Fault::overloaded())).await.unwrap();
+    let limit = Fault::status(429).retry_after(Duration::from_secs(2));
+    let mock = Mock::start(step().faults(2, limit).fault(Fault::status(529))).await.unwrap();
     for chat in [Chat::new("One"), Chat::new("Two")] {
         let response = chat.send(&mock).await;
         assert_eq!(response.headers()["retry-after"], "2");

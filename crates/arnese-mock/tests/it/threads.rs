@@ -57,7 +57,7 @@ async fn a_continuation_is_checked_against_what_is_held() {
 
 #[tokio::test]
 async fn faults_leave_a_thread_open_and_a_pause_resumes_with_no_messages() {
-    let last = Step::new().text("Done.").fault(Fault::overloaded()).fault(Fault::pause_turn());
+    let last = Step::new().text("Done.").fault(Fault::status(529)).fault(Fault::pause_turn());
     let mock = Mock::start([Step::new().text("Hello."), last]).await.unwrap();
     let next = continuing(&create("Hi").reply(&mock).await, "Search.");
     assert_eq!(next.error(&mock).await.0, 529);

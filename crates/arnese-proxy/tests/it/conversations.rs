@@ -90,7 +90,7 @@ async fn a_lasting_history_bug_runs_twenty_turns_with_no_400_and_a_warm_cache() 
         let summary = rig.proxy.shut_down(async {}).await;
         assert_eq!((summary.repaired, summary.cache_losses), (TURNS as u64 - 1, 0));
 
-        let unmended = Rig::with(mock.url(), |config| config.mode = Mode::Observe).await;
+        let unmended = Rig::with(mock.url(), |proxy| proxy.mode(Mode::Observe)).await;
         assert_eq!(unmended.send(&client.0).await.status(), 400);
     }
 }
@@ -158,7 +158,7 @@ async fn with_thinking_off_the_stale_blocks_alone_are_stripped() {
 async fn the_refusal_stands_in_observe_mode_or_if_the_client_asked_for_it() {
     for mode in [Mode::Observe, Mode::Repair] {
         let mock = thinker().await;
-        let rig = Rig::with(mock.url(), |config| config.mode = mode).await;
+        let rig = Rig::with(mock.url(), |proxy| proxy.mode(mode)).await;
         let mut client = Client::with_history(&rig).await;
         client.change_system();
         if mode == Mode::Repair {

@@ -9,7 +9,7 @@ use crate::rig::{Origin, Rig, STREAM_HEAD, chunk, framed, gzip, raw_post, soon, 
 #[tokio::test]
 async fn a_body_over_the_limit_is_refused_before_it_ends() {
     let origin = Origin::new().await;
-    let rig = Rig::with(&origin.url, |config| config.max_body = 100).await;
+    let rig = Rig::with(&origin.url, |proxy| proxy.max_body(100)).await;
     let chunked = format!("transfer-encoding: chunked\r\n\r\n{}", chunk(&"x".repeat(101)));
     for rest in ["content-length: 101\r\n\r\n", &chunked] {
         let mut client = rig.dial(format!("POST /v1/messages HTTP/1.1\r\n{rest}")).await;
@@ -22,7 +22,7 @@ async fn a_body_over_the_limit_is_refused_before_it_ends() {
 #[tokio::test]
 async fn a_body_that_swells_past_the_limit_goes_unread() {
     let origin = Origin::new().await;
-    let rig = Rig::with(&origin.url, |config| config.max_body = 100_000).await;
+    let rig = Rig::with(&origin.url, |proxy| proxy.max_body(100_000)).await;
     let body = gzip(format!("{}{}", crate::rig::interrupted(), " ".repeat(200_000)));
     let _client =
         rig.dial(framed("POST /v1/messages HTTP/1.1\r\ncontent-encoding: gzip", &body)).await;
@@ -33,7 +33,7 @@ async fn a_body_that_swells_past_the_limit_goes_unread() {
 async fn memory_in_flight_is_bounded_and_a_stream_holds_none() {
     let origin = Origin::new().await;
     let room = valid().to_string().len() * 3 / 2;
-    let rig = Rig::with(&origin.url, |config| config.max_in_flight = room).await;
+    let rig = Rig::with(&origin.url, |proxy| proxy.max_in_flight(room)).await;
     let mut first = rig.dial(raw_post(valid())).await;
     let mut upstream = origin.accept().await;
     upstream.message().await;
@@ -50,7 +50,7 @@ async fn memory_in_flight_is_bounded_and_a_stream_holds_none() {
 #[tokio::test]
 async fn a_stalled_sender_is_dropped() {
     let origin = Origin::new().await;
-    let rig = Rig::with(&origin.url, |c| c.read_timeout = Duration::from_millis(100)).await;
+    let rig = Rig::with(&origin.url, |proxy| proxy.read_timeout(Duration::from_millis(100))).await;
     for path in ["/v1/messages", "/v1/files"] {
         let start = format!("POST {path} HTTP/1.1\r\ncontent-length: 100\r\n\r\n{{");
         let answer = rig.dial(start).await.rest().await;

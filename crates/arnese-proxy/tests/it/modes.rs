@@ -9,7 +9,7 @@ const DISCLOSED: &str = r#"missing-tool-result;count=1;at="messages.1.content.0"
 
 async fn pair(mode: Mode) -> (Mock, Rig) {
     let mock = Mock::start([Step::new().text("Fine.").forever()]).await.unwrap();
-    let rig = Rig::with(mock.url(), |config| config.mode = mode).await;
+    let rig = Rig::with(mock.url(), |proxy| proxy.mode(mode)).await;
     (mock, rig)
 }
 
@@ -69,8 +69,7 @@ async fn reject_answers_as_the_api_would_and_sends_nothing() {
 #[tokio::test]
 async fn an_ignored_rule_is_left_alone() {
     let (mock, _) = pair(Mode::Repair).await;
-    let ignore = vec!["missing-tool-result".to_owned()];
-    let rig = Rig::with(mock.url(), |config| config.check.ignore = ignore).await;
+    let rig = Rig::with(mock.url(), |proxy| proxy.ignore("missing-tool-result")).await;
     rig.send(interrupted()).await;
     assert_eq!(mock.requests()[0].body(), &interrupted().to_string());
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use arnese_proxy::{Config, Proxy};
+use arnese_proxy::{Proxy, ProxyBuilder};
 use arnese_wire::API_VERSION;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -23,16 +23,15 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub(crate) async fn to(upstream: &str) -> Self {
-        Self::with(upstream, |_| {}).await
+        Self::with(upstream, |proxy| proxy).await
     }
 
-    pub(crate) async fn with(upstream: &str, adjust: impl FnOnce(&mut Config)) -> Self {
-        let mut config = Config::new(upstream.parse().unwrap());
-        adjust(&mut config);
+    pub(crate) async fn with(upstream: &str, adjust: impl FnOnce(ProxyBuilder) -> ProxyBuilder) -> Self {
         let log = Arc::new(Mutex::new(String::new()));
         let sink = log.clone();
-        let proxy =
-            Proxy::start(config, move |event| *sink.lock().unwrap() += &format!("{event}\n"));
+        let proxy = adjust(Proxy::builder(upstream.parse().unwrap()))
+            .on_event(move |event| *sink.lock().unwrap() += &format!("{event}\n"))
+            .start();
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         Self { proxy: proxy.await.unwrap(), log, http }
     }

@@ -1,6 +1,6 @@
 //! What the proxy has no reason to change, it doesn't.
 
-use arnese_proxy::{Config, Proxy, StartError, Upstream};
+use arnese_proxy::{Proxy, Upstream};
 use serde_json::json;
 
 use crate::rig::{Origin, Rig, STREAM_HEAD, chunk, framed, gzip, raw_post, valid};
@@ -141,7 +141,7 @@ async fn a_client_that_leaves_ends_the_upstream_request() {
 #[tokio::test]
 async fn another_paths_body_is_passed_on_as_it_comes() {
     let origin = Origin::new().await;
-    let rig = Rig::with(&origin.url, |config| config.max_body = 4).await;
+    let rig = Rig::with(&origin.url, |proxy| proxy.max_body(4)).await;
     let head = "PUT /v1/files/x HTTP/1.1\r\nhost: proxy\r\ntransfer-encoding: chunked\r\n\r\n";
     let mut client = rig.dial(head).await;
     let mut upstream = origin.accept().await;
@@ -195,7 +195,7 @@ async fn a_wrong_upstream_is_refused_at_the_start() {
         assert!(url.parse::<Upstream>().is_err(), "{url}");
     }
     let url = Origin::new().await.url;
-    let mut config = Config::new(url.parse().unwrap());
-    config.listen = url.trim_start_matches("http://").parse().unwrap();
-    assert!(matches!(Proxy::start(config, |_| {}).await, Err(StartError::Loop)));
+    let own = url.trim_start_matches("http://").parse().unwrap();
+    let started = Proxy::builder(url.parse().unwrap()).listen(own).start().await;
+    assert_eq!(started.err().unwrap().to_string(), "the upstream is the proxy's own address");
 }

@@ -85,8 +85,8 @@ async fn a_thousand_turns_and_a_large_result_leave_the_history_small() {
         let bytes = if page == 998 { 5_000_000 } else { 0 };
         Step::new().call("read", json!({"page": page, "bytes": bytes}))
     };
-    let script = (1..1000).map(read).fold(arnese_mock::Script::new(), |script, it| script.then(it));
-    let rig = Rig::new(script.then(Step::new().text("Done."))).await;
+    let steps = (1..1000).map(read).chain([Step::new().text("Done.")]);
+    let rig = Rig::new(arnese_mock::Script::from_iter(steps)).await;
     let _worker = rig.worker();
 
     let finished = rig.start("Read it all.").await.result().await.unwrap();

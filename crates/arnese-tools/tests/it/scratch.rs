@@ -62,7 +62,7 @@ pub(crate) async fn scripted<Kind>(
     inputs: &[Value],
 ) -> (Agent, Mock) {
     let steps = inputs.iter().map(|input| Step::new().call(name, input.clone()));
-    let script = steps.chain([Step::new().text("Done.")]).fold(Script::new(), Script::then);
+    let script = Script::from_iter(steps.chain([Step::new().text("Done.")]));
     let mock = Mock::builder().script(script).start().await.unwrap();
     let client = Client::builder().api_key("test").base_url(mock.url()).build().unwrap();
     (Agent::builder(client, "claude-opus-5-5").tool(tool).build().unwrap(), mock)

@@ -52,8 +52,8 @@ async fn survives(fault: Fault) {
 #[tokio::test]
 async fn only_the_broken_request_is_tried_again() {
     let faults = [
-        Fault::rate_limit(Duration::from_millis(1)),
-        Fault::overloaded(),
+        Fault::status(429).retry_after(Duration::from_millis(1)),
+        Fault::status(529),
         Fault::error_event(529),
         Fault::cut(),
         Fault::unfinished(),
@@ -86,7 +86,7 @@ async fn retries_follow_the_status_and_the_headers() {
 
 #[tokio::test]
 async fn the_servers_delay_is_obeyed_however_long() {
-    let bench = Bench::new(done().fault(Fault::rate_limit(Duration::from_secs(90)))).await;
+    let bench = Bench::new(done().fault(Fault::status(429).retry_after(Duration::from_secs(90)))).await;
     let mut events = bench.agent().build().unwrap().run("Hi").events();
     events.next().await;
     assert!(matches!(events.next().await, Some(Event::Discard { retry_in_ms: Some(90_000), .. })));
