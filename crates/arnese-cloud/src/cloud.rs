@@ -11,6 +11,7 @@ use http::header::{ACCEPT, HeaderMap, HeaderName, HeaderValue};
 
 use crate::errors;
 use crate::features::{self, Feature};
+use crate::secrets::Secrets;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -71,9 +72,13 @@ pub struct Cloud {
     headers: HeaderMap,
     ids: HashMap<String, String>,
     check_features: bool,
+    credential_timeout: Duration,
 }
 
 impl Cloud {
+    /// The default of [`credential_timeout`](Self::credential_timeout).
+    pub const CREDENTIAL_TIMEOUT: Duration = Duration::from_secs(60);
+
     pub(crate) fn new(platform: impl Platform, base_url: &str) -> Result<Self, ClientError> {
         Ok(Self {
             platform: Box::new(platform),
@@ -81,6 +86,7 @@ impl Cloud {
             headers: HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]),
             ids: HashMap::new(),
             check_features: true,
+            credential_timeout: Self::CREDENTIAL_TIMEOUT,
         })
     }
 
@@ -104,6 +110,12 @@ impl Cloud {
         Self { check_features, ..self }
     }
 
+    /// Sets how long an attempt waits for its credential. Keep it under the client's idle timeout,
+    /// which also runs meanwhile, and blames the server.
+    pub fn credential_timeout(self, credential_timeout: Duration) -> Self {
+        Self { credential_timeout, ..self }
+    }
+
     /// The address that requests go to.
     pub fn base_url(&self) -> String {
         self.http.url("")
@@ -125,15 +137,25 @@ impl Cloud {
         };
         let mut post = platform.post(endpoint, request.clone(), &id)?;
         post.headers.extend(self.headers.clone());
-        platform.authorize(&self.http.url(&post.path), &mut post).await?;
+        self.authorize(&mut post).await?;
 
-        let response = self.http.post(&post.path, post.headers.clone(), post.body).await?;
+        let secrets = Secrets::of(&post.headers);
+        let response = self.http.post(&post.path, post.headers, post.body).await?;
         let response = errors::with_request_id(response);
         Ok(match response.status() {
-            status if status.is_success() => platform.translate(endpoint, response),
+            status if status.is_success() => {
+ platform.translate(endpoint, response).map(|chunks| secrets.redact_stream(chunks)) }
             status if status.is_redirection() => response,
-            _ => errors::translate(response, post.headers),
+            _ => errors::translate(response, secrets),
         })
+    }
+
+    async fn authorize(&self, post: &mut Post) -> Result<(), ClientError> {
+        let (url, patience) = (self.http.url(&post.path), self.credential_timeout);
+        tokio::time::timeout(patience, self.platform.authorize(&url, post)).await.map_err(|_| {
+            let cloud = self.platform.name();
+            ClientError::Connection(format!("no credential for {cloud} came within {patience:.1?}"))
+        })?
     }
 }
 

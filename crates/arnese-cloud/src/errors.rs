@@ -6,9 +6,9 @@ use arnese::client::{BoxError, Chunks};
 use arnese::wire::{ApiError, Json};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use http::HeaderMap;
 
 use crate::cloud::Response;
+use crate::secrets::Secrets;
 
 const REQUEST_IDS: [&str; 4] =
     ["request-id", "x-amzn-requestid", "apim-request-id", "x-request-id"];
@@ -27,8 +27,6 @@ const BAD_CREDENTIALS: [&str; 3] =
 
 const MAX_SHORT_BODY_BYTES: usize = 1024 * 1024;
 const MAX_QUOTED_BYTES: usize = 300;
-/// A shorter value is no credential, and would match ordinary words.
-const MIN_SECRET_BYTES: usize = 8;
 
 pub(crate) fn with_request_id(mut response: Response) -> Response {
     if let Some(id) = REQUEST_IDS.iter().find_map(|name| response.headers().get(*name)).cloned() {
@@ -38,19 +36,14 @@ pub(crate) fn with_request_id(mut response: Response) -> Response {
 }
 
 /// Rewrites an error's body. The status stays, and decides whether the client tries again.
-pub(crate) fn translate(response: Response, sent: HeaderMap) -> Response {
+pub(crate) fn translate(response: Response, secrets: Secrets) -> Response {
     let status = response.status().as_u16();
     let exception = response.headers().get("x-amzn-errortype").and_then(|it| it.to_str().ok());
     let exception = exception.and_then(|name| name.split(':').next()).map(str::to_owned);
     response.map(|chunks| {
         rewrite_short_body(chunks, move |body| {
-            // AWS quotes the session token back when a signature does not match.
-            let secrets = sent.values().filter(|value| value.is_sensitive());
-            let secrets = secrets.filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
-            let body = secrets
-                .filter(|secret| secret.len() >= MIN_SECRET_BYTES)
-                .fold(body, |body, secret| body.replace(secret, "[redacted]"));
-            read(status, exception, &body).to_json()
+            // Before reading too, which may quote a body only as far as half of a secret.
+            secrets.redact_error(read(status, exception, &secrets.redact(body))).to_json()
         })
     })
 }

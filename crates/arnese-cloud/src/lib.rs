@@ -30,6 +30,7 @@ mod features;
 #[cfg(feature = "foundry")]
 mod foundry;
 mod model;
+mod secrets;
 mod setting;
 mod token;
 #[cfg(feature = "vertex")]

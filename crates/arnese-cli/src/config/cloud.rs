@@ -78,13 +78,16 @@ impl Config {
     /// The cloud that the file names, if any. `base_url` overrides the table's.
     pub(crate) async fn cloud(&self, base_url: Option<&str>) -> anyhow::Result<Option<Cloud>> {
         let folder = self.folder();
-        Ok(Some(match (&self.bedrock, &self.vertex, &self.foundry) {
+        let cloud = match (&self.bedrock, &self.vertex, &self.foundry) {
             (None, None, None) => return Ok(None),
             (Some(table), None, None) => table.connect(base_url, folder).await?,
             (None, Some(table), None) => table.connect(base_url, folder).await?,
             (None, None, Some(table)) => table.connect(base_url, folder).await?,
             _ => bail!("a configuration has only one of [bedrock], [vertex] and [foundry]"),
-        }))
+        };
+        // A slow credential must be blamed before the server is taken to be silent.
+        let patience = self.idle_timeout.map(|idle| Cloud::CREDENTIAL_TIMEOUT.min(idle / 2));
+        Ok(Some(given(cloud, patience, Cloud::credential_timeout)))
     }
 }
 

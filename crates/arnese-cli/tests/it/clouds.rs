@@ -101,6 +101,10 @@ async fn mistakes_are_named_and_nothing_is_sent() {
         ("[bedrock]\nregion = 'us-east-1'\nprofile = 'work'".into(), "has no credentials"),
         ("[foundry]".into(), "set ANTHROPIC_FOUNDRY_API_KEY"),
         ("[foundry]\ntoken_command = ['sh', '-c', 'echo log in >&2; false']".into(), "log in"),
+        (
+            "max_retries = 0\nidle_timeout = '1s'\n[foundry]\ntoken_command = ['sleep', '60']".into(),
+            "no credential for Microsoft Foundry came within 500.0ms",
+        ),
     ] {
         let ran = run(folder.path(), &config, &["--base-url", &cloud.url, "Hello."], &[]).await;
         assert!(ran.status != 0 && ran.stderr.contains(words), "{config}\n{}", ran.stderr);

@@ -102,6 +102,37 @@ async fn an_error_has_the_clouds_request_id_and_no_credential() {
 }
 
 #[tokio::test]
+async fn an_error_inside_a_stream_has_no_credential() {
+    let said = format!("{:60}You sent {TOKEN}.", "");
+    let error = json!({"type": "error", "error": {"type": "permission_error", "message": said}});
+    let (plain, escaped) = (error.to_string(), error.to_string().replace('-', "\\u002d"));
+    let sent = |text: String| {
+        let headers = vec![("content-type", "text/event-stream".to_owned())];
+        Answer { status: 200, headers, body: text.into() }
+    };
+    for (kind, answer) in [
+        (Kind::Runtime, midway(exception("validationException", &said))),
+        (Kind::Runtime, midway(chunk(&plain))),
+        (Kind::Messages, sent(format!("event: error\ndata: {plain}\n\n"))),
+        (Kind::Vertex, sent(format!("data: {{\"type\":\"ping\"}}\r\n\r\ndata: {plain}\r\n\r\n"))),
+        (Kind::Foundry, sent(format!("data: {escaped}"))),
+        (Kind::Foundry, Answer::new(403, &escaped)),
+    ] {
+        let (error, _) = meet(kind, answer).await;
+        assert!(error.to_string().contains("You sent [redacted]."), "{kind:?}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn a_reply_keeps_words_that_look_like_an_error() {
+    let step = Step::new().text(TOKEN).call("report", json!({"type": "error"})).text("error");
+    let gateway = Gateway::start(step).await;
+    let client = gateway.client(Kind::Foundry).await;
+    let reply = client.stream(&hello(&client, MODEL), |_| {}).await.unwrap();
+    assert!(reply.text().starts_with(TOKEN) && reply.text().ends_with("error"));
+}
+
+#[tokio::test]
 async fn a_damaged_event_stream_is_never_a_reply() {
     let gateway = Gateway::start(Step::new().text("Hi.")).await;
     let client = Client::builder().transport(gateway.cloud(Kind::Runtime).await).max_retries(0);
