@@ -1,13 +1,13 @@
 //! Starting a proxy, asking through it, and reading what its process has cost.
 
 use std::fs;
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use axum::body::{Body, Bytes};
-use axum::http::Request;
+use axum::http::{Request, Response};
 use clap::ValueEnum;
 use http_body_util::{BodyExt, Full};
 use hyper_util::client::legacy::Client;
@@ -33,6 +33,8 @@ const LITELLM_ENV: [(&str, &str); 7] = [
     ("LITELLM_LOG", "ERROR"),
 ];
 
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Proxy {
     Arnese,
@@ -42,7 +44,7 @@ pub enum Proxy {
 
 pub struct Entrant {
     pub proxy: Proxy,
-    program: String,
+    pub program: String,
 }
 
 /// A proxy's process, which ends when this is dropped.
@@ -75,7 +77,7 @@ impl Entrant {
     }
 
     pub async fn start(&self, upstream: &Upstream) -> Result<Running> {
-        let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
+        let address = free_address()?;
         let (port, upstream_port) = (address.port().to_string(), upstream.port.to_string());
         let folder = format!("{}/proxies", install::target()?);
         let configure = |name: &str, template: &str| {
@@ -85,7 +87,7 @@ impl Entrant {
             fs::write(&path, text.replace("LISTEN_PORT", &port)).map(|()| path)
         };
         let mut command = Command::new(&self.program);
-        command.env_clear().stdout(Stdio::null());
+        command.env_clear();
         match self.proxy {
             Proxy::Arnese => command
                 .args(["proxy", "--listen", &address.to_string()])
@@ -98,35 +100,60 @@ impl Entrant {
                 .args(["--host", "127.0.0.1", "--port", &port, "--config"])
                 .arg(configure("litellm.yaml", include_str!("../../../proxies/litellm.yaml"))?),
         };
-        let child = command.spawn().with_context(|| format!("starting {}", self.program))?;
+        Running::start(self.proxy, command, address).await
+    }
+}
+
+pub fn free_address() -> Result<SocketAddr> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
+}
+
+impl Running {
+    /// Runs `command`, and waits until it listens on `address`.
+    pub async fn start(proxy: Proxy, mut command: Command, address: SocketAddr) -> Result<Self> {
+        let program = command.get_program().display().to_string();
+        let child = command.stdout(Stdio::null()).spawn().context(format!("starting {program}"))?;
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
         let client = Client::builder(TokioExecutor::new()).build(connector);
-        let url = format!("http://{address}/v1/messages");
-        let mut running = Running { proxy: self.proxy, child, url, client };
+        let mut running = Self { proxy, child, url: format!("http://{address}"), client };
         while TcpStream::connect(address).await.is_err() {
             if let Some(status) = running.child.try_wait()? {
-                bail!("{} ended with {status}", self.program);
+                bail!("{program} ended with {status}");
             }
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
         Ok(running)
     }
-}
 
-impl Running {
-    /// Sends `body`, and returns the reply as soon as it has begun.
-    pub async fn open(&self, body: Bytes) -> Result<Body> {
-        let request = Request::post(&self.url)
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    async fn send(&self, path: &str, body: Bytes) -> Result<Response<Body>> {
+        let mut request = Request::post(format!("{}{path}", self.url))
             .header("x-api-key", "sk-dummy-key")
             .header("anthropic-version", "2023-06-01")
-            .header("content-type", "application/json")
-            .body(Full::new(body))?;
-        let (head, body) = self.client.request(request).await?.into_parts();
+            .header("content-type", "application/json");
+        if body.starts_with(&GZIP_MAGIC) {
+            request = request.header("content-encoding", "gzip");
+        }
+        Ok(self.client.request(request.body(Full::new(body))?).await?.map(Body::new))
+    }
+
+    /// Sends `body`, and returns the status and the whole reply.
+    pub async fn post(&self, path: &str, body: Bytes) -> Result<(u16, Bytes)> {
+        let reply = self.send(path, body).await?;
+        Ok((reply.status().as_u16(), reply.collect().await?.to_bytes()))
+    }
+
+    /// Sends a valid request, and returns the reply as soon as it has begun.
+    pub async fn open(&self, body: Bytes) -> Result<Body> {
+        let (head, body) = self.send("/v1/messages", body).await?.into_parts();
         ensure!(head.status == 200, "{} answered {}", self.proxy.name(), head.status);
         let is_remarked = head.headers.keys().any(|name| name.as_str().starts_with("arnese-"));
         ensure!(!is_remarked, "the request is not valid: {:?}", head.headers);
-        Ok(Body::new(body))
+        Ok(body)
     }
 
     /// Sends `body`, and reads the reply to its end.
@@ -140,6 +167,17 @@ impl Running {
     /// User and system time of all its threads so far.
     pub fn cpu(&self) -> Result<Duration> {
         Ok(clock_getcpuclockid(Pid::from_raw(self.child.id().try_into()?))?.now()?.into())
+    }
+
+    /// The same, once it has finished what it does after replying.
+    pub async fn cpu_at_rest(&self) -> Result<Duration> {
+        loop {
+            let before = self.cpu()?;
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            if self.cpu()? == before {
+                return Ok(before);
+            }
+        }
     }
 
     /// Resident memory now, in MiB.
