@@ -144,7 +144,8 @@ impl Cloud {
         let response = errors::with_request_id(response);
         Ok(match response.status() {
             status if status.is_success() => {
- platform.translate(endpoint, response).map(|chunks| secrets.redact_stream(chunks)) }
+                platform.translate(endpoint, response).map(|chunks| secrets.redact_stream(chunks))
+            }
             status if status.is_redirection() => response,
             _ => errors::translate(response, secrets),
         })

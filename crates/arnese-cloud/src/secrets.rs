@@ -39,7 +39,9 @@ impl Secrets {
         let mut event = Vec::new();
         let chunks_then_end = chunks.map_ok(Some).chain(stream::iter([Ok(None)]));
         let redacted = chunks_then_end.map_ok(move |chunk| {
-            let Some(chunk) = chunk else { return self.redact_event(std::mem::take(&mut event)).into() };
+            let Some(chunk) = chunk else {
+                return self.redact_event(std::mem::take(&mut event)).into();
+            };
             let mut passed = Vec::with_capacity(chunk.len());
             for line in chunk.split_inclusive(|byte| *byte == b'\n') {
                 event.extend_from_slice(line);

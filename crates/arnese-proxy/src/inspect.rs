@@ -8,10 +8,10 @@ use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use http::{HeaderValue, Request};
 
 use crate::budget::Lease;
+use crate::builder::Config;
 use crate::cache::{CacheWatch, Turn};
 use crate::thinking::{self, Recovery, Unbound};
-use crate::builder::Config;
-use crate::{Violation, Mode, coding, headers};
+use crate::{Mode, Violation, coding, headers};
 
 pub(crate) struct Inspector {
     mode: Mode,
@@ -85,8 +85,9 @@ impl Inspector {
         if self.mode == Mode::Reject {
             inspected.rejection = first_refused(&left).and_then(Finding::refusal);
         }
-        let found =
-            |finding: &Finding| Violation::new(finding.rule.name, &finding.at, finding.rule.summary);
+        let found = |finding: &Finding| {
+            Violation::new(finding.rule.name, &finding.at, finding.rule.summary)
+        };
         inspected.findings = Violation::by_rule(left.iter().filter(|f| f.is_error()).map(found));
         if endpoint == Endpoint::Messages {
             self.follow(&mut inspected);
@@ -95,7 +96,11 @@ impl Inspector {
     }
 
     /// Changes a request that was refused for `fault` into one worth sending again, if there is one.
-    pub(crate) fn recover(&self, fault: &Violation, inspected: &mut Inspected) -> Option<Violation> {
+    pub(crate) fn recover(
+        &self,
+        fault: &Violation,
+        inspected: &mut Inspected,
+    ) -> Option<Violation> {
         if self.mode != Mode::Repair || fault.rule != thinking::RULE || self.ignores(fault.rule) {
             return None;
         }
@@ -133,7 +138,8 @@ impl Inspector {
         let fixed = fix(json, options, arnese_check::Mode::Proxy);
         let recovery = self.unbound.forestall(&fixed.json);
         if !fixed.done.is_empty() {
-            let done = fixed.done.iter().map(|it| Violation::new(it.rule.name, &it.at, &it.message));
+            let done =
+                fixed.done.iter().map(|it| Violation::new(it.rule.name, &it.at, &it.message));
             inspected.repairs = Violation::by_rule(done);
             inspected.replace_body(fixed.json);
         }

@@ -35,10 +35,10 @@ use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use builder::{Mode, ProxyBuilder};
-pub use event::{Event, Violation, EventKind};
+pub use event::{Event, EventKind, Violation};
 pub use metrics::Summary;
 pub use server::Proxy;
-pub use upstream::{UpstreamError, Upstream};
+pub use upstream::{Upstream, UpstreamError};
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 

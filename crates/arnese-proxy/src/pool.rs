@@ -64,7 +64,9 @@ impl Pool {
                 HttpsConnectorBuilder::new().with_provider_and_platform_verifier(provider);
             builder.map(|builder| builder.https_only().enable_http1().wrap_connector(tcp.clone()))
         });
-        let tls = tls.transpose().map_err(|error| unable("load this system's certificates", io::Error::other(error)))?;
+        let tls = tls
+            .transpose()
+            .map_err(|error| unable("load this system's certificates", io::Error::other(error)))?;
         Ok(Self { upstream, tcp, tls, idle: Mutex::default() })
     }
 

@@ -13,14 +13,14 @@ use hyper::body::Incoming;
 use tokio::sync::Semaphore;
 
 use crate::budget::{Budget, Lease};
+use crate::builder::Config;
 use crate::inspect::{Inspected, Inspector};
 use crate::intake::{Paced, Unread};
 use crate::metrics::{self, Monitor, Reporter};
 use crate::pool::{Outgoing, Pool};
 use crate::record::Recorder;
 use crate::relay::Relay;
-use crate::builder::Config;
-use crate::{unable, Violation, EventKind, coding, headers};
+use crate::{EventKind, Violation, coding, headers, unable};
 
 /// A larger body takes over a millisecond to check, so it is checked off the threads that relay.
 const MAX_INLINE_BYTES: usize = 1024 * 1024;
@@ -44,7 +44,8 @@ pub(crate) struct Router {
 impl Router {
     pub(crate) fn new(config: Config, monitor: Arc<Monitor>) -> std::io::Result<Self> {
         let recorder = config.record.as_ref().map(|path| {
-            Recorder::open(path).map_err(|error| unable(format_args!("record to {}", path.display()), error))
+            Recorder::open(path)
+                .map_err(|error| unable(format_args!("record to {}", path.display()), error))
         });
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         Ok(Self {

@@ -14,9 +14,9 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
+use crate::builder::{Config, Observer};
 use crate::metrics::Monitor;
 use crate::route::Router;
-use crate::builder::{Config, Observer};
 use crate::{ProxyBuilder, Summary, Upstream, pool, unable};
 
 /// The limit on a request's head. A connection keeps a buffer of up to this size while it streams.

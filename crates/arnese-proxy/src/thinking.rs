@@ -89,7 +89,8 @@ fn ask_to_drop(json: &Json) -> Option<Recovery> {
         .map_or_else(|| Object::tagged("adaptive"), |on| Object::without(on, &["block_binding"]))
         .raw("block_binding", r#"{"prefix_mismatch_behavior":"drop_block"}"#);
     let text = Object::without(root, &["thinking"]).raw("thinking", setting.finish()).finish();
-    let fault = Violation::new(RULE, "thinking", "asked the API to drop thinking that no longer fits");
+    let fault =
+        Violation::new(RULE, "thinking", "asked the API to drop thinking that no longer fits");
     Some(Recovery { json: Json::parse(text).ok()?, beta: Some(BETA), fault })
 }
 

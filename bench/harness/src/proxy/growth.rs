@@ -34,7 +34,15 @@ pub async fn measure(arnese: &str, shapes: &[Shape]) -> Result<()> {
         let peaks = format!("{}, {}", largest(5), largest(6));
         rows.push([title.to_owned(), all(0), largest(1), all(2), all(3), all(4), peaks]);
     }
-    let header = ["Shape", "How many", "Largest, KB", "Floor, µs", "Proxy, µs", "Mock, µs", "Their peak MiB"];
+    let header = [
+        "Shape",
+        "How many",
+        "Largest, KB",
+        "Floor, µs",
+        "Proxy, µs",
+        "Mock, µs",
+        "Their peak MiB",
+    ];
     table::print(header, &rows);
     Ok(())
 }

@@ -67,18 +67,17 @@ pub fn run(options: &Options) -> Result<bool> {
             Workload::Streams => runtime.block_on(memory::open_streams(&entrants)),
             Workload::Soak => runtime.block_on(memory::soak(&entrants)),
             Workload::Shapes => {
- let arnese = install(&Proxy::Arnese)?.program;
- runtime.block_on(growth::measure(&arnese, shapes)).map(|()| Vec::new())
- }
+                let arnese = install(&Proxy::Arnese)?.program;
+                runtime.block_on(growth::measure(&arnese, shapes)).map(|()| Vec::new())
+            }
         }?);
     }
     let all_met = verdicts.iter().all(|verdict| verdict.met);
-    let row = |Verdict { workload, result, target, met }| {
-        [workload, result, target, table::verdict(met)]
-    };
+    let row =
+        |Verdict { workload, result, target, met }| [workload, result, target, table::verdict(met)];
     let rows: Vec<_> = verdicts.into_iter().map(row).collect();
     if !rows.is_empty() {
- table::print(["Workload", "arnese", "Target", "Verdict"], &rows);
- }
+        table::print(["Workload", "arnese", "Target", "Verdict"], &rows);
+    }
     Ok(all_met)
 }

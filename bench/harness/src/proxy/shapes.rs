@@ -35,17 +35,17 @@ impl Shape {
     /// What it is, and the three counts of that.
     pub fn title_and_sizes(self) -> (&'static str, [usize; 3]) {
         match self {
-            Self::Results => ("Results of 8 KB", [5, 50, 500]),
+            Self::Results => ("Results of 8 KB", [4, 40, 400]),
             Self::ShortTurns => ("Short turns", [20, 200, 2000]),
             Self::Thinking => ("Short turns with signed thinking", [5, 50, 500]),
             Self::Tools => ("Tools, each called by the mock", [10, 100, 1000]),
             Self::Images => ("Images of 300 KB", [1, 10, 100]),
-            Self::NonAscii => ("Results of `\\u` escapes", [5, 50, 500]),
-            Self::Escapes => ("Results of escaped logs", [5, 50, 500]),
+            Self::NonAscii => ("Results of `\\u` escapes", [4, 40, 400]),
+            Self::Escapes => ("Results of escaped logs", [4, 40, 400]),
             Self::Faults => ("Calls without a result", [20, 200, 2000]),
             Self::LongReply => ("Events in the reply", [300, 3000, 30_000]),
-            Self::Recorded => ("Results of 8 KB, with `--record`", [5, 50, 500]),
-            Self::Gzip => ("Results of 8 KB, in gzip", [5, 50, 500]),
+            Self::Recorded => ("Results of 8 KB, with `--record`", [4, 40, 400]),
+            Self::Gzip => ("Results of 8 KB, in gzip", [4, 40, 400]),
             Self::Conversations => ("Conversations", [30, 300, 3000]),
         }
     }
@@ -54,7 +54,9 @@ impl Shape {
     pub fn script(self, count: usize) -> Option<String> {
         let reply = match self {
             Self::Thinking => "thinking = 'Hm.'\ncalls = [{ name = 'search_0' }]".to_owned(),
-            Self::LongReply => format!("text = '{}'", "One delta is thirty-two bytes.  ".repeat(count)),
+            Self::LongReply => {
+                format!("text = '{}'", "One delta is thirty-two bytes.  ".repeat(count))
+            }
             _ => return None,
         };
         Some(format!("[[reply]]\nforever = true\n{reply}"))
@@ -97,7 +99,7 @@ fn request(number: usize, tools: usize, turns: Vec<Value>) -> String {
     let request = json!({
         "model": MODEL, "max_tokens": 4096, "stream": true, "cache_control": {"type": "ephemeral"},
         "tools": (0..tools).map(tool).collect::<Value>(),
-        "messages": [opening].into_iter().chain(turns).collect::<Value>(),
+        "messages": std::iter::once(opening).chain(turns).collect::<Value>(),
     });
     request.to_string()
 }
@@ -115,7 +117,8 @@ async fn signed_turns(count: usize, mock: &Running) -> Result<Vec<Value>> {
     let mut turns = Vec::new();
     for _ in 0..count {
         let plain = request(0, 1, turns.clone()).replace("\"stream\":true,", "");
-        let reply: Value = serde_json::from_slice(&mock.post("/v1/messages", plain.into()).await?.1)?;
+        let reply: Value =
+            serde_json::from_slice(&mock.post("/v1/messages", plain.into()).await?.1)?;
         turns.push(json!({"role": "assistant", "content": reply["content"]}));
         turns.push(result(&reply["content"][1]["id"], &json!("No match.")));
     }

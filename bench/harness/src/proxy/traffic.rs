@@ -78,7 +78,8 @@ pub fn plain_reply() -> Bytes {
 pub fn events() -> Vec<Bytes> {
     let text: String = TEXT.chars().cycle().take(200).collect();
     let queries = ["uses of render_row in reports".to_owned()];
-    let events = script::reply(&Workload::A.job(false), 999, &text, &queries, Duration::ZERO).events();
+    let events =
+        script::reply(&Workload::A.job(false), 999, &text, &queries, Duration::ZERO).events();
     assert_eq!(events.len(), 20);
     events
 }

@@ -151,7 +151,8 @@ impl<'a> Series<'a> {
         let server = Server::start(self.workload.script(&job), tls)?;
         let argv = [self.command, &[serde_json::to_string(&job)?]].concat();
         let trust: Vec<_> = authority.iter().flat_map(|it| it.trust(self.client)).collect();
-        let mut env = vec![("ANTHROPIC_API_KEY", "dummy-key"), ("ANTHROPIC_BASE_URL", server.url())];
+        let mut env =
+            vec![("ANTHROPIC_API_KEY", "dummy-key"), ("ANTHROPIC_BASE_URL", server.url())];
         env.extend(trust.iter().map(|(name, value)| (*name, value.as_str())));
 
         let began = Instant::now();

@@ -33,8 +33,11 @@ const TARGETS: [(Workload, Metric, Bar); 6] = [
 ];
 
 /// Ratios that are reported, and have no target.
-const UNJUDGED: [(Workload, Metric); 3] =
-    [(Workload::ATls, Metric::Cpu), (Workload::BTls, Metric::Cpu), (Workload::BTls, Metric::Memory)];
+const UNJUDGED: [(Workload, Metric); 3] = [
+    (Workload::ATls, Metric::Cpu),
+    (Workload::BTls, Metric::Cpu),
+    (Workload::BTls, Metric::Memory),
+];
 
 impl Metric {
     fn name(self) -> &'static str {

@@ -83,11 +83,14 @@ impl Server {
 }
 
 async fn serve(socket: TcpStream, tls: Option<TlsAcceptor>, routes: Router) -> Option<()> {
-    let (mut http, service) = (auto::Builder::new(TokioExecutor::new()), TowerToHyperService::new(routes));
+    let (mut http, service) =
+        (auto::Builder::new(TokioExecutor::new()), TowerToHyperService::new(routes));
     // A client on HTTP/2 gets as many conversations at once as one on HTTP/1.1.
     http.http2().max_concurrent_streams(None);
     match tls {
-        Some(tls) => http.serve_connection(TokioIo::new(tls.accept(socket).await.ok()?), service).await.ok(),
+        Some(tls) => {
+            http.serve_connection(TokioIo::new(tls.accept(socket).await.ok()?), service).await.ok()
+        }
         None => http.serve_connection(TokioIo::new(socket), service).await.ok(),
     }
 }
@@ -162,13 +165,11 @@ mod tests {
 
     #[test]
     fn a_request_must_hold_the_results_it_owes() {
-        let stage = Stage::new(Workload::B.script(&Workload::B.job(false)), false, mpsc::channel().0);
+        let stage =
+            Stage::new(Workload::B.script(&Workload::B.job(false)), false, mpsc::channel().0);
         let result = |turn: usize| format!("{CALL_ID}{turn:04}1 {}", stage.results_json[turn][0]);
-        let reaches_third_turn = |request: String| {
-            stage
-                .next_turn(request.as_bytes())
-                .is_ok_and(|turn| turn == 2)
-        };
+        let reaches_third_turn =
+            |request: String| stage.next_turn(request.as_bytes()).is_ok_and(|turn| turn == 2);
 
         assert!(reaches_third_turn(result(0) + &result(1)));
         assert!(reaches_third_turn(result(1) + "\"previous_message_id\""));

@@ -8,6 +8,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use tempfile::TempDir;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
 
 use super::Client;
 
@@ -31,8 +32,10 @@ impl Authority {
         let (mut leaf, key) = (CertificateParams::new(["127.0.0.1".into()])?, KeyPair::generate()?);
         leaf.use_authority_key_identifier_extension = true;
         let chain = vec![leaf.signed_by(&key, &root)?.into()];
-        let mut config =
-            ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key.into())?;
+        let mut config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(chain, key.into())?;
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
 
         let folder = TempDir::new()?;

@@ -102,7 +102,8 @@ async fn mistakes_are_named_and_nothing_is_sent() {
         ("[foundry]".into(), "set ANTHROPIC_FOUNDRY_API_KEY"),
         ("[foundry]\ntoken_command = ['sh', '-c', 'echo log in >&2; false']".into(), "log in"),
         (
-            "max_retries = 0\nidle_timeout = '1s'\n[foundry]\ntoken_command = ['sleep', '60']".into(),
+            "max_retries = 0\nidle_timeout = '1s'\n[foundry]\ntoken_command = ['sleep', '60']"
+                .into(),
             "no credential for Microsoft Foundry came within 500.0ms",
         ),
     ] {

@@ -209,8 +209,7 @@ fn on_a_thread() -> String {
 async fn a_tools_own_spans_nest_under_its_call_and_the_run_under_its_caller() {
     tracing::subscriber::set_global_default(Registry::default()).unwrap();
     let calls = Step::new().call("on_a_task", json!({})).call("on_a_thread", json!({}));
-    let mock =
-        Mock::start([calls, Step::new().text("Done.")]).await.unwrap();
+    let mock = Mock::start([calls, Step::new().text("Done.")]).await.unwrap();
     let client = Client::builder().api_key("test").base_url(mock.url()).build().unwrap();
     let agent = Agent::builder(client, "claude-opus-5-5").tool(on_a_task).tool(on_a_thread);
     let run = agent.build().unwrap().run("Go.");

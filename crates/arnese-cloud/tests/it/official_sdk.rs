@@ -144,15 +144,16 @@ async fn requests_signatures_and_replies_match() {
 async fn default_addresses_match() {
     let vertex = |region| Vertex::new().project("shop").region(region).token(TOKEN).connect();
     let clouds = [
-        (
-            "Runtime",
-            "eu-west-1",
-            Bedrock::new().region("eu-west-1").token(TOKEN).connect().await,
-        ),
+        ("Runtime", "eu-west-1", Bedrock::new().region("eu-west-1").token(TOKEN).connect().await),
         (
             "Messages",
             "eu-west-1",
-            Bedrock::new().api(BedrockApi::Messages).region("eu-west-1").token(TOKEN).connect().await,
+            Bedrock::new()
+                .api(BedrockApi::Messages)
+                .region("eu-west-1")
+                .token(TOKEN)
+                .connect()
+                .await,
         ),
         ("Vertex", "global", vertex("global").await),
         ("Vertex", "us", vertex("us").await),

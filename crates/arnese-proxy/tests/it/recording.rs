@@ -10,8 +10,7 @@ use serde_json::json;
 use crate::rig::{KEY, Origin, Rig, STREAM_HEAD, chunk, framed, gzip, valid};
 
 async fn recording(origin: &Origin, path: &Path) -> Rig {
-    Rig::with(&origin.url, |proxy| proxy.record(path).mode(Mode::Observe))
-    .await
+    Rig::with(&origin.url, |proxy| proxy.record(path).mode(Mode::Observe)).await
 }
 
 #[tokio::test]

@@ -26,7 +26,10 @@ impl Rig {
         Self::with(upstream, |proxy| proxy).await
     }
 
-    pub(crate) async fn with(upstream: &str, adjust: impl FnOnce(ProxyBuilder) -> ProxyBuilder) -> Self {
+    pub(crate) async fn with(
+        upstream: &str,
+        adjust: impl FnOnce(ProxyBuilder) -> ProxyBuilder,
+    ) -> Self {
         let log = Arc::new(Mutex::new(String::new()));
         let sink = log.clone();
         let proxy = adjust(Proxy::builder(upstream.parse().unwrap()))

@@ -86,7 +86,8 @@ async fn retries_follow_the_status_and_the_headers() {
 
 #[tokio::test]
 async fn the_servers_delay_is_obeyed_however_long() {
-    let bench = Bench::new(done().fault(Fault::status(429).retry_after(Duration::from_secs(90)))).await;
+    let bench =
+        Bench::new(done().fault(Fault::status(429).retry_after(Duration::from_secs(90)))).await;
     let mut events = bench.agent().build().unwrap().run("Hi").events();
     events.next().await;
     assert!(matches!(events.next().await, Some(Event::Discard { retry_in_ms: Some(90_000), .. })));
