@@ -41,7 +41,7 @@ impl Shape {
             Self::Tools => ("Tools, each called by the mock", [10, 100, 1000]),
             Self::Images => ("Images of 300 KB", [1, 10, 100]),
             Self::NonAscii => ("Results of `\\u` escapes", [4, 40, 400]),
-            Self::Escapes => ("Results of escaped logs", [4, 40, 400]),
+            Self::Escapes => ("Results of escaped logs", [3, 30, 300]),
             Self::Faults => ("Calls without a result", [20, 200, 2000]),
             Self::LongReply => ("Events in the reply", [300, 3000, 30_000]),
             Self::Recorded => ("Results of 8 KB, with `--record`", [4, 40, 400]),
