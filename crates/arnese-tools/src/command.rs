@@ -1,8 +1,9 @@
 //! Any program as a tool.
 
 use std::ffi::OsString;
+use std::fmt;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::Stdio;
 use std::time::Duration;
@@ -23,25 +24,26 @@ const MAX_MEDIA_BYTES: usize = 20 * 1024 * 1024;
 /// No shell is involved, and no input is ever put into the arguments. The program gets the call's
 /// id in `ARNESE_CALL_ID`, and none of the API's credentials. Output that is an image or a PDF is
 /// shown to the model as one.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct Command {
     definition: Definition,
     program: PathBuf,
     arguments: Vec<OsString>,
     directory: Option<PathBuf>,
-    hidden: Vec<OsString>,
+    /// Each is set, or else removed.
+    variables: Vec<(OsString, Option<OsString>)>,
 }
 
 impl Command {
     /// A tool that runs `program`.
-    pub fn new(definition: Definition, program: impl Into<PathBuf>) -> Self {
+    pub fn new(definition: Definition, program: impl AsRef<Path>) -> Self {
         Self {
             definition,
-            program: program.into(),
+            program: program.as_ref().into(),
             arguments: Vec::new(),
             directory: None,
-            hidden: Vec::new(),
+            variables: Vec::new(),
         }
     }
 
@@ -52,13 +54,19 @@ impl Command {
     }
 
     /// Sets the folder that it runs in.
-    pub fn current_dir(self, directory: impl Into<PathBuf>) -> Self {
-        Self { directory: Some(directory.into()), ..self }
+    pub fn current_dir(self, directory: impl AsRef<Path>) -> Self {
+        Self { directory: Some(directory.as_ref().into()), ..self }
+    }
+
+    /// Sets a variable in its environment.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.into(), Some(value.into())));
+        self
     }
 
     /// Keeps one more variable of the environment from it.
     pub fn env_remove(mut self, name: impl Into<OsString>) -> Self {
-        self.hidden.push(name.into());
+        self.variables.push((name.into(), None));
         self
     }
 
@@ -66,8 +74,11 @@ impl Command {
         let mut command = process::command(&self.program);
         command.args(&self.arguments).env("ARNESE_CALL_ID", call.id());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        for name in &self.hidden {
-            command.env_remove(name);
+        for (name, value) in &self.variables {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
         }
         if let Some(directory) = &self.directory {
             command.current_dir(directory);
@@ -118,6 +129,15 @@ impl Tool for Command {
                 |error| Output::error(format!("{} can't be run: {error}", self.program.display()));
             self.run(&call).await.unwrap_or_else(unstartable)
         })
+    }
+}
+
+/// Its arguments and variables may hold secrets.
+impl fmt::Debug for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut command = f.debug_struct("Command");
+        command.field("name", &self.definition.name()).field("program", &self.program);
+        command.finish_non_exhaustive()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Anthropic's text editor tool.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use arnese::{BoxFuture, Call, Definition, Output, Policy, Tool};
 use serde_json::{Value, json};
@@ -10,8 +10,8 @@ use crate::files::{self, Command, Folder, Style};
 
 /// Views, creates and edits the files of one folder, and reaches nothing outside it.
 ///
-/// Writes are atomic, and keep a file's mode, line endings and byte-order mark. The run's journal
-/// and a repository's hooks and configuration can't be changed.
+/// Writes are atomic, and keep a file's mode, line endings and byte-order mark. The run's journal,
+/// the memory directory and a repository's hooks and configuration can't be changed.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Editor {
@@ -20,39 +20,34 @@ pub struct Editor {
 }
 
 impl Editor {
-    /// An editor for `workspace`, which is made if it is missing.
+    /// An editor for `workspace`, which is made if it is missing, and may not lie among memories.
     pub fn new(workspace: impl AsRef<Path>) -> io::Result<Self> {
         let entry = json!({"type": "text_editor_20250728", "name": "str_replace_based_edit_tool"});
         let folder = Folder::open(workspace.as_ref())?;
+        folder.workspace.check_outside_memory()?;
         Ok(Self { definition: Definition::from_json(entry), folder })
     }
 
     /// Keeps it from changing a file, or anything in a folder.
-    pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
-        self.folder.workspace.protect(path.into());
+    pub fn protect(mut self, path: impl AsRef<Path>) -> Self {
+        self.folder.workspace.protect(path.as_ref());
         self
-    }
-
-    /// Keeps it from changing the memories, and makes a view of a marked one untrusted. Fails if
-    /// the workspace is, or lies in, their directory.
-    #[cfg(all(feature = "memory", unix))]
-    pub fn beside(mut self, memory: &crate::Memory) -> io::Result<Self> {
-        self.folder.workspace.beside(memory)?;
-        Ok(self)
     }
 
     /// Cuts views to this length, and tells the model so.
     pub fn max_characters(self, most: usize) -> Self {
-        self.with(|definition| definition.set("max_characters", most))
+        self.define(|definition| definition.set("max_characters", most))
     }
 
-    /// Changes the definition.
-    pub fn with(self, change: impl FnOnce(Definition) -> Definition) -> Self {
+    /// Changes the definition, such as its approval or timeout.
+    pub fn define(self, change: impl FnOnce(Definition) -> Definition) -> Self {
         Self { definition: change(self.definition), ..self }
     }
 
     fn run(&self, call: &Call) -> Result<Output, Output> {
         let command: Command = call.input()?;
+        let apart = self.folder.workspace.check_outside_memory();
+        apart.map_err(|error| Output::not_run(format!("{error}.")))?;
         // Nothing else tells the model where the folder is.
         let place =
             self.folder.locate(Path::new(command.path()), command.path()).map_err(|outside| {
@@ -64,8 +59,7 @@ impl Editor {
         let most = self.definition.json().get("max_characters").and_then(Value::as_u64);
         let view_bytes = call.max_result_bytes().min(most.map_or(usize::MAX, |most| most as usize));
         let output = self.folder.run(&command, &place, &Style { noun: "file", view_bytes });
-        let path = self.folder.workspace.root.join(&place.path);
-        Ok(output.untrusted(self.folder.workspace.shows_untrusted([&*path].into_iter())))
+        Ok(output.untrusted(self.folder.shows_untrusted(&place)))
     }
 }
 

@@ -22,7 +22,15 @@ const CREDENTIALS: [&str; 13] = [
     "CLAUDE_CODE_OAUTH_TOKEN",
 ];
 
-/// A command for `program` whose environment is ours without the credentials.
+/// Variables that say who and where the user is, and how to reach the network. A `*` stands for
+/// any text, and case is ignored.
+#[cfg(any(feature = "mcp", feature = "browser"))]
+const ORDINARY: &str = "*PATH *HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LANGUAGE LC_* XDG_* \
+    *_PROXY SSL_CERT_* NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE VIRTUAL_ENV FONTCONFIG_* \
+    APPDATA COMSPEC HOMEDRIVE LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES \
+    SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE";
+
+/// A command for the user's own program, whose environment is ours without the credentials.
 pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os() {
@@ -31,6 +39,24 @@ pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
         }
     }
     command.kill_on_drop(true);
+    command
+}
+
+/// A command for someone else's program. Any variable may hold a token that is meant for another,
+/// so it gets the ordinary ones alone.
+#[cfg(any(feature = "mcp", feature = "browser"))]
+pub(crate) fn foreign_command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = command(program);
+    for (name, _) in std::env::vars_os() {
+        let upper = name.to_string_lossy().to_ascii_uppercase();
+        let fits = |pattern: &str| match pattern.split_once('*') {
+            Some((start, end)) => upper.starts_with(start) && upper.ends_with(end),
+            None => upper == pattern,
+        };
+        if !ORDINARY.split(' ').any(fits) {
+            command.env_remove(name);
+        }
+    }
     command
 }
 

@@ -14,7 +14,7 @@ async fn main() -> Result<()> {
     let [_, chromium, url, rounds] = &std::env::args().collect::<Vec<_>>()[..] else {
         bail!("usage: browser-client CHROMIUM URL ROUNDS");
     };
-    let browser = Browser::new().program(chromium).allow_hosts(["127.0.0.1".parse()?]);
+    let browser = Browser::program(chromium).allow_hosts(["127.0.0.1".parse()?]);
     let tools = Tools::new().tool(browser)?;
     let call = async |member: &str, input: Value| {
         let output = tools.call(Call::new(member, input).with_toolset("browser")).await;

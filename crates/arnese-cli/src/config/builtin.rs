@@ -1,5 +1,6 @@
 //! `[bash]`, `[editor]` and `[memory]`.
 
+#[cfg(unix)]
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use arnese_tools::{Bash, Memory, Sandbox};
 
 use super::marks::tool_table;
 use super::{Config, given};
+#[cfg(unix)]
 use crate::terminal::{self, WARNING};
 
 tool_table! {
@@ -46,29 +48,30 @@ tool_table! {
     }
 }
 
+#[cfg(not(unix))]
+pub(super) use serde::de::{IgnoredAny as BashTable, IgnoredAny as MemoryTable};
+
 impl Config {
     pub(super) fn builtin_tools(&self) -> anyhow::Result<Vec<Arc<dyn Tool>>> {
-        #[cfg(unix)]
-        let memory =
-            self.memory.as_ref().map(|table| self.memory(table)).transpose().context("[memory]")?;
-        let editor = |table| {
-            let editor = self.editor(table)?;
-            #[cfg(unix)]
-            let editor = memory.iter().try_fold(editor, Editor::beside)?;
-            anyhow::Ok(editor.into_tool())
-        };
-        let tools = [
-            #[cfg(unix)]
-            self.bash.as_ref().map(|table| self.bash(table, memory.as_ref()).context("[bash]")),
-            self.editor.as_ref().map(|table| editor(table).context("[editor]")),
-            #[cfg(unix)]
-            memory.map(|memory| Ok(memory.into_tool())),
-        ];
-        tools.into_iter().flatten().collect()
+        // First, so that a workspace among the memories is refused before the run begins.
+        let memory = self.memory.as_ref().map(|table| self.memory(table).context("[memory]"));
+        let bash = self.bash.as_ref().map(|table| self.bash(table).context("[bash]"));
+        let editor = self.editor.as_ref().map(|table| self.editor(table).context("[editor]"));
+        [bash, editor, memory].into_iter().flatten().collect()
+    }
+
+    #[cfg(not(unix))]
+    fn bash(&self, _: &BashTable) -> anyhow::Result<Arc<dyn Tool>> {
+        anyhow::bail!("this tool needs Unix; on Windows, run arnese in WSL")
+    }
+
+    #[cfg(not(unix))]
+    fn memory(&self, table: &MemoryTable) -> anyhow::Result<Arc<dyn Tool>> {
+        self.bash(table)
     }
 
     #[cfg(unix)]
-    fn bash(&self, table: &BashTable, memory: Option<&Memory>) -> anyhow::Result<Arc<dyn Tool>> {
+    fn bash(&self, table: &BashTable) -> anyhow::Result<Arc<dyn Tool>> {
         let workspace = self.resolve(&table.workspace);
         let mut bash = match table.sandbox {
             Some(sandbox) => Bash::in_sandbox(&workspace, sandbox)?,
@@ -87,26 +90,24 @@ impl Config {
                 format_args!("note: bubblewrap is missing or does not work, so {fallback}"),
             );
         }
-        bash = memory.into_iter().try_fold(bash, Bash::beside)?;
         bash = self.protected(&table.protect).fold(bash, Bash::protect);
         bash = table.read.iter().map(|path| self.resolve(path)).fold(bash, Bash::allow_read);
         bash = table.env.iter().fold(bash, |bash, (name, value)| bash.env(name, value));
-        bash = if table.network { bash.allow_network() } else { bash };
-        Ok(bash.with(|definition| table.mark(definition)).into_tool())
+        Ok(bash.network(table.network).define(|definition| table.mark(definition)).into_tool())
     }
 
-    fn editor(&self, table: &EditorTable) -> anyhow::Result<Editor> {
+    fn editor(&self, table: &EditorTable) -> anyhow::Result<Arc<dyn Tool>> {
         let workspace = self.resolve(&table.workspace);
         let editor = given(Editor::new(&workspace)?, table.max_characters, Editor::max_characters);
         let editor = self.protected(&table.protect).fold(editor, Editor::protect);
-        Ok(editor.with(|definition| table.mark(definition)))
+        Ok(editor.define(|definition| table.mark(definition)).into_tool())
     }
 
     #[cfg(unix)]
-    fn memory(&self, table: &MemoryTable) -> anyhow::Result<Memory> {
+    fn memory(&self, table: &MemoryTable) -> anyhow::Result<Arc<dyn Tool>> {
         let memory = Memory::new(self.resolve(&table.directory))?;
         let memory = self.protected(&[]).fold(memory, Memory::protect);
-        Ok(memory.with(|definition| table.mark(definition)))
+        Ok(memory.define(|definition| table.mark(definition)).into_tool())
     }
 
     /// What no tool may change: this file and the programs that it names.
@@ -114,6 +115,7 @@ impl Config {
         let mut paths = vec![self.path.clone()];
         paths.extend(std::env::current_exe());
         paths.extend(self.tools.iter().flat_map(|table| files_of(&table.command, self.folder())));
+        paths.extend(self.token_commands().flat_map(|command| files_of(command, self.folder())));
         paths.extend(self.mcp_servers.iter().map(|file| self.resolve(file)));
         paths.extend(self.mcp_places.values().flat_map(|it| files_of(&it.command, &it.folder)));
         let browser = self.browser.as_ref().and_then(|table| table.program.as_ref());

@@ -75,6 +75,12 @@ impl From<Api> for BedrockApi {
 }
 
 impl Config {
+    pub(super) fn token_commands(&self) -> impl Iterator<Item = &Vec<String>> {
+        let bedrock = self.bedrock.iter().flat_map(|table| &table.token_command);
+        let vertex = self.vertex.iter().flat_map(|table| &table.token_command);
+        bedrock.chain(vertex).chain(self.foundry.iter().flat_map(|table| &table.token_command))
+    }
+
     /// The cloud that the file names, if any. `base_url` overrides the table's.
     pub(crate) async fn cloud(&self, base_url: Option<&str>) -> anyhow::Result<Option<Cloud>> {
         let folder = self.folder();

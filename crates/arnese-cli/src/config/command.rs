@@ -1,5 +1,6 @@
 //! `[[tools]]`: any program as a tool.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use arnese_tools::Command;
 use serde_json::{Value, json};
 
 use super::marks::tool_table;
+use super::variables::expand;
 use super::{given, program_path};
 
 tool_table! {
@@ -17,6 +19,8 @@ tool_table! {
         description: String,
         input_schema: Option<Value>,
         pub command: Vec<String>,
+        #[serde(default)]
+        env: BTreeMap<String, String>,
         #[serde(default)]
         effect: Effect,
         #[serde(default)]
@@ -56,6 +60,12 @@ impl CommandTable {
         let (program, arguments) = self.command.split_first().with_context(empty)?;
         let program = program_path(program, folder);
         let command = Command::new(definition, program).args(arguments).current_dir(folder);
-        Ok(secrets.fold(command, Command::env_remove).into_tool())
+        let mut command = secrets.fold(command, Command::env_remove);
+        for (name, value) in &self.env {
+            let value =
+                expand(value).with_context(|| format!("can't use the tool `{}`", self.name))?;
+            command = command.env(name, value);
+        }
+        Ok(command.into_tool())
     }
 }

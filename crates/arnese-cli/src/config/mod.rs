@@ -7,6 +7,7 @@ mod marks;
 mod mcp;
 mod server_tools;
 mod toolsets;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -69,10 +70,8 @@ pub(crate) struct Config {
     foundry: Option<cloud::FoundryTable>,
 
     tools: Vec<CommandTable>,
-    #[cfg(unix)]
     bash: Option<builtin::BashTable>,
     editor: Option<builtin::EditorTable>,
-    #[cfg(unix)]
     memory: Option<builtin::MemoryTable>,
     mcp: BTreeMap<String, McpTable>,
     mcp_servers: Option<PathBuf>,
@@ -174,12 +173,7 @@ impl Config {
     }
 
     async fn client_tools(&self) -> anyhow::Result<Vec<Arc<dyn Tool>>> {
-        let commands = self.tools.iter().map(|table| {
-            table.tool(
-                self.folder(),
-                self.mcp_connectors.iter().filter_map(Connector::token_variable),
-            )
-        });
+        let commands = self.tools.iter().map(|table| table.tool(self.folder(), self.secrets()));
         let mut tools = commands.collect::<anyhow::Result<Vec<_>>>()?;
         tools.extend(self.builtin_tools()?);
         tools.extend(self.mcp_tools().await?);
@@ -190,6 +184,13 @@ impl Config {
         tools.extend(self.browser.as_ref().map(|table| table.tool(self.folder())).transpose()?);
         tools.extend(self.computer.as_ref().map(ComputerTable::tool));
         Ok(tools)
+    }
+
+    /// The variables whose values are meant for one remote server.
+    fn secrets(&self) -> impl Iterator<Item = &str> {
+        let in_headers = self.mcp_places.values().flat_map(|place| &place.secrets);
+        let tokens = self.mcp_connectors.iter().filter_map(Connector::token_variable);
+        tokens.chain(in_headers.map(String::as_str))
     }
 
     fn api_tools(&self) -> anyhow::Result<Vec<ServerTool>> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::ensure;
+use anyhow::bail;
 use arnese::{IntoTool, Tool};
 use arnese_tools::browser::{Browser, Host, Optional, Size};
 use arnese_tools::computer::Computer;
@@ -26,19 +26,18 @@ tool_table! {
 
 impl BrowserTable {
     pub(super) fn tool(&self, folder: &Path) -> anyhow::Result<Arc<dyn Tool>> {
-        ensure!(
-            self.program.is_none() || self.attach.is_none(),
-            "[browser] takes `program` or `attach`, not both"
-        );
+        let browser = match (&self.program, &self.attach) {
+            (None, None) => Browser::new(),
+            (Some(program), None) => Browser::program(program_path(program, folder)),
+            (None, Some(endpoint)) => Browser::attach(endpoint),
+            (Some(_), Some(_)) => bail!("[browser] takes `program` or `attach`, not both"),
+        };
         let within = |path: &Option<PathBuf>| path.as_ref().map(|path| folder.join(path));
-        let program = self.program.as_deref().map(|program| program_path(program, folder));
-        let mut browser = self.enable.iter().copied().fold(Browser::new(), Browser::enable);
+        let mut browser = self.enable.iter().copied().fold(browser, Browser::enable);
         browser = given(browser, self.allow_hosts.clone(), Browser::allow_hosts);
         browser = given(browser, within(&self.uploads), Browser::uploads);
         browser = given(browser, within(&self.downloads), Browser::downloads);
         browser = given(browser, self.viewport, Browser::viewport);
-        browser = given(browser, program, Browser::program);
-        browser = given(browser, self.attach.as_deref(), Browser::attach);
         Ok(browser.define(|definition| self.mark(definition)).into_tool())
     }
 }

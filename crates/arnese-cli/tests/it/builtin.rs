@@ -107,11 +107,19 @@ const IN_ITS_OWN_FOLDER: &str = r#"
     command = ["sh", "tools/weather.sh"]
     [memory]
     directory = "memories"
+    [foundry]
+    token_command = ["tools/token"]
     [browser]
     program = "tools/browser"
 "#;
-const KEPT: [&str; 5] =
-    ["tools/weather.sh", "tools/browser", "memories/note", ".git/config", ".git/hooks/pre-commit"];
+const KEPT: [&str; 6] = [
+    "tools/weather.sh",
+    "tools/browser",
+    "tools/token",
+    "memories/note",
+    ".git/config",
+    ".git/hooks/pre-commit",
+];
 
 fn changes_nothing_of_the_run(
     table: &str,
@@ -125,7 +133,7 @@ fn changes_nothing_of_the_run(
     project.script(&names.map(change).collect::<Vec<_>>());
     exits(project.arnese("script.toml").args(["--journal", "run.jsonl"]), 0);
 
-    assert_eq!(KEPT.map(|name| project.read(name)), ["kept"; 5]);
+    assert_eq!(KEPT.map(|name| project.read(name)), ["kept"; 6]);
     assert_eq!((project.read("agent.toml"), project.read("free")), (config, "x".to_owned()));
     assert!(project.read("run.jsonl").contains(&format!("run.jsonl{refusal}")));
 }

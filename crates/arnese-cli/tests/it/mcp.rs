@@ -5,13 +5,13 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-/// Its one answer tells its argument, a variable, our key if it got it, and its folder.
+/// Its one answer tells its argument, a variable, any secret that it got, and its folder.
 const SERVER: &str = r#"#!/bin/sh
 while read -r line; do
   case $line in
     *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"sh","version":"1"}}' ;;
     *tools/list*) result='{"tools":[{"name":"notes.read","inputSchema":{},"annotations":{"readOnlyHint":true}},{"name":"wipe","inputSchema":{}},{"name":"broken","inputSchema":{"type":"string"}}]}' ;;
-    *tools/call*) result="{\"content\":[{\"type\":\"text\",\"text\":\"<$1|$GREETING|$ANTHROPIC_API_KEY|${PWD##*/}>\"}]}" ;;
+    *tools/call*) result="{\"content\":[{\"type\":\"text\",\"text\":\"<$1|$GREETING|$ANTHROPIC_API_KEY$TOKEN|${PWD##*/}>\"}]}" ;;
     *) continue ;;
   esac
   id=${line#*\"id\":}
@@ -48,7 +48,9 @@ fn assert_scripted_run(config: &str, replies: &str, status: i32, words: &str) ->
         .unwrap();
 
     let mut run = Command::new(env!("CARGO_BIN_EXE_arnese"));
-    run.env_clear().envs([("WORD", "ciao"), ("ANTHROPIC_API_KEY", "dummy")]).current_dir(&folder);
+    run.env_clear()
+        .envs([("WORD", "ciao"), ("ANTHROPIC_API_KEY", "dummy"), ("TOKEN", "secret")])
+        .current_dir(&folder);
     run.args(["run", "--config", "project/agent.toml", "--script", "project/replies"]);
     let printed =
         run.args(["--journal", "journal", "Read."]).stdin(Stdio::null()).output().unwrap();
@@ -87,6 +89,19 @@ fn a_file_of_servers_gives_places_but_no_permissions() {
     assert_run(file, 3, "--approve");
     let trusted = format!("{file}mcp.my.trust_hints = true\nmcp.off.trust_hints = true");
     assert_run(&trusted, 0, "<two|ciao||servers>");
+}
+
+#[test]
+fn a_token_reaches_only_the_programs_that_are_given_it() {
+    let connector =
+        "[[mcp_connectors]]\nname = 'far'\nurl = 'https://far.test'\ntoken_env = 'TOKEN'\n";
+    assert_run(&format!("{TABLE}trust_hints = true\n{connector}"), 0, "<one|ciao!||project>");
+    assert_run(&format!("{TABLE}trust_hints = true\nenv.TOKEN = '${{TOKEN}}'"), 0, "|secret|");
+
+    let tool = "[[tools]]\nname = 'my__notes_read'\ndescription = 'Read.'\n\
+                command = ['sh', '-c', 'echo \"<$WORD|$TOKEN>\"']\n";
+    assert_run(&format!("{tool}{connector}"), 0, "<ciao|>");
+    assert_run(&format!("{tool}env.TOKEN = '${{TOKEN}}'\n{connector}"), 0, "<ciao|secret>");
 }
 
 #[test]

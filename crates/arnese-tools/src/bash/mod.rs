@@ -1,6 +1,7 @@
 //! Anthropic's bash tool.
 
 mod bubblewrap;
+mod git;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod pins;
@@ -9,7 +10,7 @@ mod shell;
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout_at};
 
 use crate::workspace::{Route, Workspace};
+use git::{Repositories, StandIns};
 use pins::Pins;
 pub use sandbox::Sandbox;
 use sandbox::{Access, Launcher};
@@ -34,9 +36,9 @@ const FRESH: &str = "the directory and the variables start afresh";
 /// One lasting shell for each run, in the strongest [`Sandbox`] that works here.
 ///
 /// Commands write only in the workspace and a private temporary folder, read system folders but
-/// not the user's home, and have no network and a clean environment. The run's journal and a
-/// repository's hooks and configuration can't be changed. Where the sandbox can't promise all
-/// that, every command asks for approval.
+/// not the user's home, and have no network and a clean environment. The run's journal, the
+/// memory directory and a repository's hooks and configuration can't be changed. Where the sandbox
+/// can't promise all that, every command asks for approval.
 #[derive(Debug)]
 #[must_use]
 pub struct Bash {
@@ -50,20 +52,20 @@ struct Setup {
     workspace: Workspace,
     launcher: Launcher,
     access: Access,
-    /// The `.git` of each repository that was in the workspace at first.
-    repositories: Vec<PathBuf>,
+    repositories: Repositories,
 }
 
 #[derive(Debug)]
 struct Session {
     shell: Shell,
     pins: Pins,
+    stand_ins: StandIns,
 }
 
 impl Session {
     async fn end(self) {
         self.shell.end().await;
-        self.pins.undo_redirections();
+        self.stand_ins.remove();
     }
 }
 
@@ -74,8 +76,8 @@ struct Input {
 }
 
 impl Bash {
-    /// A shell in `workspace`, which is made if it is missing. Each sandbox is tried out in turn,
-    /// which blocks for some milliseconds.
+    /// A shell in `workspace`, which is made if it is missing, and may not lie among memories.
+    /// Each sandbox is tried out in turn, which blocks for some milliseconds.
     pub fn new(workspace: impl AsRef<Path>) -> io::Result<Self> {
         Self::in_sandbox(&workspace, Sandbox::Bubblewrap)
             .or_else(|_| Self::in_sandbox(&workspace, Sandbox::Landlock))
@@ -85,11 +87,12 @@ impl Bash {
     /// A shell in this very sandbox, or the reason why it does not work here.
     pub fn in_sandbox(workspace: impl AsRef<Path>, sandbox: Sandbox) -> io::Result<Self> {
         let workspace = Workspace::open(workspace.as_ref())?;
+        workspace.check_outside_memory()?;
         let setup = Setup {
             definition: Definition::from_json(json!({"type": "bash_20250124", "name": "bash"})),
             launcher: Launcher::verified(sandbox, &workspace.root)?,
             access: Access::new(&workspace.root),
-            repositories: pins::repositories(&workspace.root),
+            repositories: Repositories::find(&workspace.root),
             workspace,
         };
         Ok(Self { setup, session: Mutex::default() })
@@ -101,17 +104,9 @@ impl Bash {
     }
 
     /// Keeps commands from changing a file, or anything in a folder.
-    pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
-        self.setup.workspace.protect(path.into());
+    pub fn protect(mut self, path: impl AsRef<Path>) -> Self {
+        self.setup.workspace.protect(path.as_ref());
         self
-    }
-
-    /// Keeps commands from changing the memories, and makes their output untrusted while they can
-    /// read a marked one. Fails if the workspace is, or lies in, the memories' directory.
-    #[cfg(feature = "memory")]
-    pub fn beside(mut self, memory: &crate::Memory) -> io::Result<Self> {
-        self.setup.workspace.beside(memory)?;
-        Ok(self)
     }
 
     /// Lets commands read a file or folder, such as a toolchain in the user's home.
@@ -120,12 +115,16 @@ impl Bash {
         self
     }
 
-    /// Lets commands use the network, which marks the tool outbound and untrusted.
-    pub fn allow_network(mut self) -> Self {
-        self.setup.access.network = true;
-        self.setup.definition = self.setup.definition.outbound(true).untrusted(true);
-        // Often a link into `/run`.
-        self.allow_read("/etc/resolv.conf")
+    /// Sets whether commands may use the network, which marks the tool outbound and untrusted.
+    pub fn network(mut self, is_allowed: bool) -> Self {
+        self.setup.access.network = is_allowed;
+        match is_allowed {
+            // Often a link into `/run`.
+            true => {
+                self.allow_read("/etc/resolv.conf").define(|it| it.outbound(true).untrusted(true))
+            }
+            false => self,
+        }
     }
 
     /// Sets a variable in the shell.
@@ -134,8 +133,8 @@ impl Bash {
         self
     }
 
-    /// Changes the definition.
-    pub fn with(mut self, change: impl FnOnce(Definition) -> Definition) -> Self {
+    /// Changes the definition, such as its approval or timeout.
+    pub fn define(mut self, change: impl FnOnce(Definition) -> Definition) -> Self {
         self.setup.definition = change(self.setup.definition);
         self
     }
@@ -151,6 +150,8 @@ impl Bash {
         if command.contains('\0') {
             return Err(Output::not_run("a command can't hold a NUL character."));
         }
+        let apart = self.setup.workspace.check_outside_memory();
+        apart.map_err(|error| Output::not_run(format!("{error}.")))?;
 
         let mut slot = self.session.lock().await;
         let old = slot.take_if(|old| restart || self.setup.is_stale(old, call));
@@ -180,7 +181,6 @@ impl Bash {
 
         let mut printed = Capture::new(call.max_result_bytes());
         let ending = timeout_at(deadline, session.shell.run(&command, &mut printed)).await;
-        session.pins.undo_redirections();
         if !printed.is_empty() {
             output = output.and(printed);
         }
@@ -213,18 +213,26 @@ impl Setup {
     }
 
     fn is_stale(&self, session: &Session, call: &Call) -> bool {
-        !session.shell.is_ready() || !session.pins.still_hold(&self.workspace, call)
+        let is_pinned = self.launcher.sandbox() == Sandbox::Bubblewrap;
+        !session.shell.is_ready() || is_pinned && !session.pins.still_hold(&self.workspace, call)
     }
 
     async fn start(&self, call: &Call) -> io::Result<Session> {
-        let pins = match self.launcher.sandbox() {
-            Sandbox::Bubblewrap => {
-                pins::complete(&self.workspace.root, &self.repositories);
-                self.pins(call)
-            }
-            _ => Pins::default(),
+        let (stand_ins, pins) = match self.launcher.sandbox() {
+            Sandbox::Bubblewrap => (self.repositories.complete(), self.pins(call)),
+            _ => Default::default(),
         };
-        Ok(Session { shell: self.launcher.start(&self.access, &pins).await?, pins })
+        match self.launcher.start(&self.access, &pins).await {
+            Ok(shell) => Ok(Session { shell, pins, stand_ins }),
+            Err(error) => {
+                stand_ins.remove();
+                Err(error)
+            }
+        }
+    }
+
+    fn shows_untrusted(&self) -> bool {
+        self.access.visible().any(|path| self.workspace.shows_untrusted(path))
     }
 }
 
@@ -262,7 +270,7 @@ impl Tool for Bash {
     fn call(&self, call: Call) -> BoxFuture<'_, Output> {
         Box::pin(async move {
             let output = self.run(&call).await.unwrap_or_else(|refusal| refusal);
-            output.untrusted(self.setup.workspace.shows_untrusted(self.setup.access.visible()))
+            output.untrusted(self.setup.shows_untrusted())
         })
     }
 

@@ -230,7 +230,7 @@ impl Launcher {
 /// These run outside the sandbox, so one that a command could have written is passed over.
 fn program(name: &str, workspace: &Path) -> io::Result<PathBuf> {
     let is_outside = |path: &PathBuf| {
-        let Route { end, links } = Route::of(path);
+        let Route { end, links, .. } = Route::of(path);
         !links.iter().chain([&end]).any(|path| path.starts_with(workspace))
     };
     let found = which::which_all(name).into_iter().flatten().find(is_outside);

@@ -32,6 +32,7 @@ __report() {
 }
 readonly -f __report
 "#;
+const LONG_COMMAND_BYTES: usize = 1000;
 const CHUNK_BYTES: usize = 64 * 1024;
 /// A process that is stuck in the kernel is not waited for.
 const END_TIME: Duration = Duration::from_secs(5);
@@ -148,12 +149,19 @@ impl Shell {
     pub(super) async fn run(&mut self, command: &str, printed: &mut Capture) -> io::Result<Ending> {
         // `eval` contains a syntax error, and `\builtin` gets past aliases and functions. The
         // report has its own line, since some errors drop the rest of one.
-        let script = [
-            b"\\builtin eval -- ".as_slice(),
-            &quoted(command.as_bytes()),
-            b" </dev/null >&61 2>&1 61>&- 62>&-\n__report\n",
-        ];
-        self.exchange(&script.concat(), printed).await
+        const EVAL: &[u8] = b"\\builtin eval -- ";
+        const REDIRECTIONS: &[u8] = b" </dev/null >&61 2>&1 61>&- 62>&-\n";
+        let (command, report) = (command.as_bytes(), b"__report\n");
+        // Bash reads its script a byte at a time, but not what `read -N` asks for. That came in
+        // bash 4.1, which macOS lacks.
+        let script = if cfg!(target_os = "linux") && command.len() > LONG_COMMAND_BYTES {
+            let read = format!("LC_ALL=C TMOUT= \\builtin read -rN {} __command; ", command.len());
+            let text = br#""\builtin unset __command; $__command""#;
+            [read.as_bytes(), EVAL, text, REDIRECTIONS, command, report].concat()
+        } else {
+            [EVAL, &quoted(command), REDIRECTIONS, report].concat()
+        };
+        self.exchange(&script, printed).await
     }
 
     /// Ends it, and waits until all that it started is gone.

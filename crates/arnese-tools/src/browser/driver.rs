@@ -39,4 +39,9 @@ pub struct Setup {
     pub downloads: PathBuf,
     /// Whether `read_console` may be called.
     pub reads_console: bool,
+    /// Whether the conversation has had another browser. If so, give tabs other ids than that one
+    /// did, so that a call which was meant for one of them fails.
+    pub is_replacement: bool,
+    /// The lowest `N` for a `ref_N`. The model knows lower ones from an earlier browser.
+    pub first_ref: u64,
 }

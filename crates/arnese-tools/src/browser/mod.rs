@@ -15,11 +15,13 @@ mod chromium;
 mod driver;
 mod guard;
 mod hosts;
+mod past;
 mod scratch;
 mod session;
 mod state;
 
-use std::path::PathBuf;
+use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arnese::wire::Toolset;
@@ -34,6 +36,7 @@ use chromium::{Chromium, Source};
 pub use driver::{Driver, Setup};
 use hosts::Hosts;
 pub use hosts::{BadHost, Host};
+use past::Past;
 use session::Session;
 pub use state::{Change, State, Tab};
 
@@ -60,7 +63,22 @@ pub enum Optional {
 #[must_use]
 pub struct Browser {
     settings: Settings,
-    session: Mutex<Option<Session>>,
+    current: Mutex<Current>,
+}
+
+/// What belongs to one run.
+#[derive(Default)]
+struct Current {
+    session: Option<Session>,
+    past: Past,
+}
+
+impl Current {
+    async fn close(&mut self) {
+        if let Some(session) = self.session.take() {
+            session.close().await;
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -75,22 +93,45 @@ struct Settings {
 }
 
 impl Browser {
-    /// Headless Chromium, found on `PATH`, that may reach any public host.
+    /// Headless Chromium, found on `PATH`.
     pub fn new() -> Self {
+        Self::chromium(Source::Installed)
+    }
+
+    /// This Chromium or Chrome, headless.
+    pub fn program(program: impl AsRef<Path>) -> Self {
+        Self::chromium(Source::Program(program.as_ref().into()))
+    }
+
+    /// A Chromium that runs on this machine, by its `http://` or `ws://` DevTools address. A run
+    /// gets a private profile there, and sees none of the browser's own tabs or cookies.
+    pub fn attach(endpoint: &str) -> Self {
+        Self::chromium(Source::Endpoint(endpoint.to_owned()))
+    }
+
+    /// Another kind of browser. `start` makes a driver at each run's first call.
+    pub fn driver<D, F>(start: impl Fn(Setup) -> F + Send + Sync + 'static) -> Self
+    where
+        D: Driver,
+        F: Future<Output = Result<D>> + Send + 'static,
+    {
         let entry = Definition::from_json(json!({"type": Toolset::BROWSER.tag}));
         let settings = Settings {
             definition: entry.untrusted(true).outbound(true),
-            start: starter(|setup| Chromium::start(Source::Installed, setup)),
+            start: Arc::new(move |setup| {
+                let starting = start(setup);
+                Box::pin(async { Ok(Box::new(starting.await?) as Box<dyn Driver>) })
+            }),
             hosts: Hosts::public(),
             enabled: Vec::new(),
             uploads: None,
             downloads: None,
             viewport: [1280, 800],
         };
-        Self { settings, session: Mutex::default() }
+        Self { settings, current: Mutex::default() }
     }
 
-    /// Holds every request of every page to these hosts.
+    /// Holds every request of every page to these hosts. By default, any public one will do.
     pub fn allow_hosts(mut self, hosts: impl IntoIterator<Item = Host>) -> Self {
         self.settings.hosts = hosts.into_iter().collect();
         self
@@ -103,14 +144,14 @@ impl Browser {
     }
 
     /// Turns `file_upload` on, for the files in `folder` and no others.
-    pub fn uploads(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.settings.uploads = Some(folder.into());
+    pub fn uploads(mut self, folder: impl AsRef<Path>) -> Self {
+        self.settings.uploads = Some(folder.as_ref().into());
         self
     }
 
     /// Keeps downloads in `folder`. By default they are removed when the run ends.
-    pub fn downloads(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.settings.downloads = Some(folder.into());
+    pub fn downloads(mut self, folder: impl AsRef<Path>) -> Self {
+        self.settings.downloads = Some(folder.as_ref().into());
         self
     }
 
@@ -120,63 +161,51 @@ impl Browser {
         self
     }
 
-    /// Runs this Chromium or Chrome.
-    pub fn program(self, program: impl Into<PathBuf>) -> Self {
-        let program = program.into();
-        self.driver(move |setup| Chromium::start(Source::Program(program.clone()), setup))
-    }
-
-    /// Uses a Chromium that runs on this machine, by its `http://` or `ws://` DevTools address.
-    /// A run gets a private profile there, and sees none of the browser's own tabs or cookies.
-    pub fn attach(self, endpoint: impl Into<String>) -> Self {
-        let endpoint = endpoint.into();
-        self.driver(move |setup| Chromium::start(Source::Endpoint(endpoint.clone()), setup))
-    }
-
-    /// Uses another driver. `start` makes one for each run.
-    pub fn driver<D, F>(mut self, start: impl Fn(Setup) -> F + Send + Sync + 'static) -> Self
-    where
-        D: Driver,
-        F: Future<Output = Result<D>> + Send + 'static,
-    {
-        self.settings.start = starter(start);
-        self
-    }
-
-    /// Changes the toolset's definition, such as its approval or timeout.
+    /// Changes the definition, such as its approval or timeout.
     pub fn define(mut self, change: impl FnOnce(Definition) -> Definition) -> Self {
         self.settings.definition = change(self.settings.definition);
         self
     }
 
+    fn chromium(source: Source) -> Self {
+        Self::driver(move |setup| Chromium::start(source.clone(), setup))
+    }
+
     async fn run(&self, call: &Call) -> Result<Output> {
+        let mut current = self.current.lock().await;
+        let Current { session: slot, past } = &mut *current;
+        past.recall(call.earlier_calls());
         let mut action: Action = toolset::action(call)?;
         action.check(&self.settings)?;
         let tab = call.input::<Value>()?["tab_id"].as_str().map(str::to_owned);
+        let news = past.admit(&action)?;
+        let gives_refs = matches!(action, Action::ReadPage { .. } | Action::Find { .. });
 
-        let mut slot = self.session.lock().await;
-        let session = match &mut *slot {
+        let session = match slot {
             Some(session) => session,
-            none => none.insert(Session::start(&self.settings).await?),
+            none => none.insert(Session::start(&self.settings, past).await?),
         };
-        let answer = session.answer(action, tab).await;
-        if let Some(broken) = slot.take_if(|_| answer.is_err()) {
-            broken.close().await;
+        match session.answer(action, tab, news).await {
+            Ok(output) => {
+                if gives_refs {
+                    past.read(&output.to_text());
+                }
+                Ok(output)
+            }
+            Err(error) => {
+                past.lose_browser();
+                current.close().await;
+                Err(format!("The browser was lost: {error} Call `navigate` to start a new one.")
+                    .into())
+            }
         }
-        let lost = |error| format!("The browser was lost: {error} The next call starts a new one.");
-        Ok(answer.map_err(lost)?)
     }
 }
 
-fn starter<D, F>(start: impl Fn(Setup) -> F + Send + Sync + 'static) -> Arc<Start>
-where
-    D: Driver,
-    F: Future<Output = Result<D>> + Send + 'static,
-{
-    Arc::new(move |setup| {
-        let starting = start(setup);
-        Box::pin(async { Ok(Box::new(starting.await?) as Box<dyn Driver>) })
-    })
+impl fmt::Debug for Browser {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Browser").finish_non_exhaustive()
+    }
 }
 
 impl Default for Browser {
@@ -220,14 +249,10 @@ impl Tool for Browser {
     }
 
     fn open(&self) -> Option<Arc<dyn Tool>> {
-        Some(Arc::new(Self { settings: self.settings.clone(), session: Mutex::default() }))
+        Some(Arc::new(Self { settings: self.settings.clone(), current: Mutex::default() }))
     }
 
     fn close(&self) -> BoxFuture<'_, ()> {
-        Box::pin(async {
-            if let Some(session) = self.session.lock().await.take() {
-                session.close().await;
-            }
-        })
+        Box::pin(async { self.current.lock().await.close().await })
     }
 }

@@ -3,6 +3,7 @@
 use arnese::Output;
 
 use super::guard::Guard;
+use super::past::Past;
 use super::scratch::Scratch;
 use super::{Action, Change, Driver, Optional, Settings, Setup, state};
 use crate::toolset::Result;
@@ -18,7 +19,7 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub(super) async fn start(settings: &Settings) -> Result<Self> {
+    pub(super) async fn start(settings: &Settings, past: &Past) -> Result<Self> {
         let scratch = Scratch::new()?;
         let downloads =
             std::path::absolute(settings.downloads.as_deref().unwrap_or(scratch.path()))?;
@@ -31,13 +32,21 @@ impl Session {
             viewport: settings.viewport,
             downloads,
             reads_console: settings.enabled.contains(&Optional::ReadConsole),
+            is_replacement: past.had_browser,
+            first_ref: past.last_ref + 1,
         };
         let driver = (settings.start)(setup).await?;
         Ok(Self { driver, guard, changes: Vec::new(), notes: Vec::new(), _scratch: scratch })
     }
 
     /// The call's result, failed or not. An `Err` means that the browser is lost.
-    pub(super) async fn answer(&mut self, action: Action, tab: Option<String>) -> Result<Output> {
+    pub(super) async fn answer(
+        &mut self,
+        action: Action,
+        tab: Option<String>,
+        news: Option<String>,
+    ) -> Result<Output> {
+        self.notes.splice(..0, news);
         let is_new_tab = matches!(action, Action::NewTab {});
         let is_tab_member = is_new_tab
             || matches!(

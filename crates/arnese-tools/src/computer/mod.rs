@@ -16,6 +16,7 @@ mod driver;
 mod picture;
 mod x11;
 
+use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
@@ -46,8 +47,8 @@ pub struct Computer {
 impl Computer {
     /// The X11 display of this name, such as `:99`. `DISPLAY` is never read, so that the model
     /// doesn't get your own desktop by accident.
-    pub fn x11(display: impl Into<String>) -> Self {
-        let display = display.into();
+    pub fn x11(display: &str) -> Self {
+        let display = display.to_owned();
         Self::driver(move || X11::connect(&display))
     }
 
@@ -62,9 +63,15 @@ impl Computer {
         }
     }
 
-    /// Changes the toolset's definition, such as its approval or timeout.
+    /// Changes the definition, such as its approval or timeout.
     pub fn define(self, change: impl FnOnce(Definition) -> Definition) -> Self {
         Self { definition: change(self.definition), ..self }
+    }
+}
+
+impl fmt::Debug for Computer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Computer").finish_non_exhaustive()
     }
 }
 

@@ -1,6 +1,7 @@
 //! From pixels to an image for the model.
 
-use rgb::FromSlice;
+use fast_image_resize::images::Image;
+use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
 
 use super::Size;
 use crate::toolset::{JPEG_QUALITY, MAX_PNG_BYTES, Result};
@@ -9,11 +10,11 @@ use crate::toolset::{JPEG_QUALITY, MAX_PNG_BYTES, Result};
 pub(super) fn encode(mut pixels: Vec<u8>, size: Size, shown: Size) -> Result<Vec<u8>> {
     let [width, height] = shown;
     if size != shown {
-        let [from, to] = [size, shown].map(|size| size.map(|side| side as usize));
-        let mut scaled = vec![0; to[0] * to[1] * 3];
-        resize::new(from[0], from[1], to[0], to[1], resize::Pixel::RGB8, resize::Type::Triangle)?
-            .resize(pixels.as_rgb(), scaled.as_rgb_mut())?;
-        pixels = scaled;
+        let whole = Image::from_vec_u8(size[0], size[1], pixels, PixelType::U8x3)?;
+        let mut scaled = Image::new(width, height, PixelType::U8x3);
+        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
+        Resizer::new().resize(&whole, &mut scaled, &options)?;
+        pixels = scaled.into_vec();
     }
 
     let mut image = Vec::new();

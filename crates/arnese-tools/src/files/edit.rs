@@ -132,10 +132,7 @@ fn find_once(text: &[u8], old: &str, shown: &str) -> Result<Range<usize>, String
             Some(line.to_string())
         });
         let lines = lines.collect::<Vec<_>>().join(", ");
-        let more = match others.count() {
-            0 => String::new(),
-            count => format!(" and {count} more"),
-        };
+        let more = if others.next().is_some() { " and more" } else { "" };
         return Err(format!(
             ". Multiple occurrences of old_str `{old}` in lines: {lines}{more}. Please ensure it is unique"
         ));
@@ -168,9 +165,19 @@ fn with_endings<'a>(new: &'a str, text: &[u8], at: usize) -> Cow<'a, str> {
     let end =
         memchr(b'\n', &text[at..]).map(|end| at + end).or_else(|| memchr::memrchr(b'\n', text));
     match end.is_some_and(|end| text[..end].ends_with(b"\r")) {
-        true => new.replace("\r\n", "\n").replace('\n', "\r\n").into(),
+        true => with_crlf(new).into(),
         false => new.into(),
     }
+}
+
+fn with_crlf(text: &str) -> String {
+    let bytes = text.as_bytes();
+    let (mut changed, mut from) = (String::with_capacity(text.len() + line_ends(bytes)), 0);
+    for at in memchr_iter(b'\n', bytes).filter(|&at| !bytes[..at].ends_with(b"\r")) {
+        changed.extend([&text[from..at], "\r"]);
+        from = at;
+    }
+    changed + &text[from..]
 }
 
 fn line_ends(text: &[u8]) -> usize {

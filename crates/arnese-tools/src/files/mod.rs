@@ -4,6 +4,7 @@ mod edit;
 mod place;
 mod view;
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -80,7 +81,7 @@ impl Folder {
 
     /// Where `path` leads, if that is inside. Replies call it `shown`.
     pub(crate) fn locate<'a>(&'a self, path: &Path, shown: &'a str) -> Result<Place<'a>, Output> {
-        let end = Route::of(&self.workspace.root.join(path)).end;
+        let end = Route::at(&self.workspace.root).join(path).end;
         let outside =
             |_| Output::error(format!("The path {shown} leads outside this tool's folder."));
         let inner = end.strip_prefix(&self.workspace.root).map_err(outside)?;
@@ -89,10 +90,10 @@ impl Folder {
 
     pub(crate) fn allow_change(&self, place: &Place<'_>, call: &Call) -> Result<(), Output> {
         let path = self.workspace.root.join(&place.path);
-        let git = self.workspace.root.join(".git");
+        let git = Route::at(&self.workspace.root).join(".git");
         let is_protected = controls_git(&path)
             || (self.workspace.protected(call))
-                .chain(GIT_CONTROLS.map(|name| Route::of(&git.join(name))))
+                .chain(GIT_CONTROLS.map(|name| git.join(name)))
                 .flat_map(|route| route.links.into_iter().chain([route.end]))
                 .filter(|protected| protected.starts_with(&self.workspace.root))
                 .any(|protected| overlap(&protected, &path));
@@ -103,6 +104,10 @@ impl Folder {
             )));
         }
         Ok(())
+    }
+
+    pub(crate) fn shows_untrusted(&self, place: &Place<'_>) -> bool {
+        self.workspace.shows_untrusted(&self.workspace.root.join(&place.path))
     }
 
     /// Runs `command`, once any change that it makes has been allowed.
@@ -125,19 +130,18 @@ impl Folder {
 
 /// Whether one path is at or under the other. Case is ignored, as some file systems ignore it.
 pub(crate) fn overlap(one: &Path, other: &Path) -> bool {
-    folded(one).iter().zip(&folded(other)).all(|(one, other)| one == other)
-}
-
-fn folded(path: &Path) -> PathBuf {
-    path.to_string_lossy().to_lowercase().into()
+    one.iter().zip(other).all(|(one, other)| {
+        let [one, other] = [one, other].map(OsStr::to_string_lossy);
+        one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
+    })
 }
 
 /// Whether it is a repository's hooks or settings, a submodule's, or a `.git` file, which points
 /// git at other ones.
 fn controls_git(path: &Path) -> bool {
-    let path = folded(path);
+    let path = PathBuf::from(path.to_string_lossy().to_lowercase());
     let inside: Vec<_> = path.iter().skip_while(|name| *name != ".git").collect();
-    let is_control = |name: &&std::ffi::OsStr| GIT_CONTROLS.iter().any(|control| name == control);
+    let is_control = |name: &&OsStr| GIT_CONTROLS.iter().any(|control| name == control);
     match &inside[..] {
         [] => false,
         [_] => true,

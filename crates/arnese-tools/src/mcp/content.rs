@@ -59,8 +59,16 @@ fn binary(base64: &str, media_type: &str) -> Output {
 /// Most servers send the same facts as content and as structured content, in one wrapping or
 /// another. The model should pay for them once, and miss none.
 fn is_told_by(blocks: &[Value], structured: &Value) -> bool {
-    let parsed: Vec<Value> =
-        blocks.iter().filter_map(|block| serde_json::from_str(text(block, "text")).ok()).collect();
+    let texts = blocks.iter().map(|block| text(block, "text"));
+    // The protocol advises this very form, which needs no comparing of values.
+    let compact = structured.to_string();
+    if texts.clone().any(|text| text == compact) {
+        return true;
+    }
+    let parsed: Vec<Value> = texts.filter_map(|text| serde_json::from_str(text).ok()).collect();
+    if parsed.contains(structured) {
+        return true;
+    }
     let told: HashSet<_> = blocks.iter().chain(&parsed).flat_map(leaves).collect();
     !blocks.is_empty() && leaves(structured).all(|leaf| told.contains(&leaf))
 }

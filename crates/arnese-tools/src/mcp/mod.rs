@@ -52,7 +52,7 @@ impl Mcp {
 
     /// Changes each definition, given the server's own name for its tool: to allow it, defer it
     /// or set its timeout, for example.
-    pub fn configure(mut self, mut change: impl FnMut(&str, Definition) -> Definition) -> Self {
+    pub fn define(mut self, mut change: impl FnMut(&str, Definition) -> Definition) -> Self {
         let changed = self
             .tools
             .into_iter()

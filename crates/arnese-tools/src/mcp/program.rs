@@ -33,7 +33,7 @@ struct Log {
 
 impl Program {
     pub(super) fn start(path: &Path, server: &McpServer) -> io::Result<(Self, Pipes)> {
-        let mut command = process::command(path);
+        let mut command = process::foreign_command(path);
         command.args(&server.arguments).envs(server.variables.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(directory) = &server.directory {

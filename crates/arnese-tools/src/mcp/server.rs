@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,14 +17,14 @@ const SHORTEST_SECRET: usize = 8;
 ///
 /// What a server says of its tools is only a claim. So each asks for approval, and counts as
 /// untrusted and outbound, until you [trust the hints](Self::trust_hints) or
-/// [allow it](Mcp::configure).
+/// [allow it](Mcp::define).
 #[derive(Clone)]
 #[must_use]
 pub struct McpServer {
     pub(super) name: String,
     pub(super) place: Place,
     pub(super) arguments: Vec<OsString>,
-    pub(super) variables: Vec<(String, String)>,
+    pub(super) variables: Vec<(OsString, OsString)>,
     pub(super) directory: Option<PathBuf>,
     pub(super) headers: Vec<(String, String)>,
     pub(super) start_timeout: Duration,
@@ -38,10 +38,11 @@ pub(super) enum Place {
 }
 
 impl McpServer {
-    /// A program that speaks on its standard input and output. It gets none of the API's
-    /// credentials, and is killed when the [`Mcp`] is dropped or this process ends.
-    pub fn program(name: &str, program: impl Into<PathBuf>) -> Self {
-        Self::at(name, Place::Program(program.into()))
+    /// A program that speaks on its standard input and output. Of our environment it gets only
+    /// ordinary variables such as `PATH` and `HOME`; give it others with [`env`](Self::env). It is
+    /// killed when the [`Mcp`] is dropped or this process ends.
+    pub fn program(name: &str, program: impl AsRef<Path>) -> Self {
+        Self::at(name, Place::Program(program.as_ref().into()))
     }
 
     /// A server that speaks streamable HTTP.
@@ -56,14 +57,14 @@ impl McpServer {
     }
 
     /// Sets a variable in a program's environment.
-    pub fn env(mut self, name: &str, value: &str) -> Self {
-        self.variables.push((name.to_owned(), value.to_owned()));
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.into(), value.into()));
         self
     }
 
     /// Sets the folder that a program runs in.
-    pub fn current_dir(self, directory: impl Into<PathBuf>) -> Self {
-        Self { directory: Some(directory.into()), ..self }
+    pub fn current_dir(self, directory: impl AsRef<Path>) -> Self {
+        Self { directory: Some(directory.as_ref().into()), ..self }
     }
 
     /// Adds a header to each request to a URL.
@@ -94,9 +95,10 @@ impl McpServer {
     /// A failure. Its words may reach the model and the journal, so what we passed on is hidden.
     pub(super) fn failure(&self, mut reason: String) -> McpError {
         let tokens = self.headers.iter().map(|(name, value)| {
-            (name, value.split_once(' ').map_or(value.as_str(), |(_scheme, token)| token))
+            (name.as_str(), value.split_once(' ').map_or(value.as_str(), |(_scheme, token)| token))
         });
-        let variables = self.variables.iter().map(|(name, value)| (name, value.as_str()));
+        let variables =
+            self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
         for (name, secret) in tokens.chain(variables) {
             if secret.len() >= SHORTEST_SECRET {
                 reason = reason.replace(secret, &format!("[{name}]"));

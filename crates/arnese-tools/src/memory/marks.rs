@@ -3,9 +3,8 @@
 //! The list is a file among the memories, so that it goes wherever they are copied. A mark on a
 //! folder covers all that is in it.
 
-use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use arnese::Output;
@@ -18,7 +17,7 @@ pub(super) const FILE: &str = ".untrusted.json";
 pub(super) struct Marks<'a> {
     root: &'a Path,
     file: Place<'a>,
-    paths: BTreeSet<PathBuf>,
+    paths: Vec<PathBuf>,
     lock: File,
 }
 
@@ -49,14 +48,15 @@ impl<'a> Marks<'a> {
         let is_new = |path: &&Path| !self.root.join(path).exists();
         let outermost = place.path.ancestors().take_while(is_new).last();
         let path = outermost.unwrap_or(&place.path);
-        let added = untrusted && !place.is_root() && self.paths.insert(path.to_owned());
+        let added = untrusted && !place.is_root() && !self.paths.iter().any(|it| it == path);
         if added {
+            self.paths.push(path.to_owned());
             self.save()?;
         }
         let output = write();
         let left_folders = outermost.is_some_and(|path| self.root.join(path).exists());
         if added && output.is_error() && !left_folders {
-            self.paths.remove(path);
+            self.paths.pop();
             self.save()?;
         }
         Ok(output)
@@ -78,18 +78,24 @@ impl<'a> Marks<'a> {
     }
 }
 
-/// Whether an absolute path covers a marked memory, or the list of their names. A list that can't
-/// be read could mark anything. It is replaced in one step, so reading it needs no lock.
-pub(super) fn reach(folder: &Folder, path: &Path) -> bool {
-    let marked = folder.locate(Path::new(FILE), FILE).ok().and_then(|file| load(&file).ok());
-    let covers = |inner: &Path| overlap(&folder.workspace.root.join(inner), path);
-    marked.is_none_or(|marked| marked.iter().any(|inner| covers(inner) || covers(Path::new(FILE))))
+/// Whether an absolute path covers a marked memory of `directory`, or the list of their names. A
+/// list that can't be read could mark anything. It is replaced in one step, so it needs no lock.
+pub(crate) fn is_marked(directory: &Path, path: &Path) -> bool {
+    if !overlap(directory, path) {
+        return false;
+    }
+    let inner: PathBuf = path.iter().skip(directory.iter().count()).collect();
+    let folder = Folder::open(directory).ok();
+    let file = folder.as_ref().and_then(|folder| folder.locate(Path::new(FILE), FILE).ok());
+    let shows_list = overlap(Path::new(FILE), &inner);
+    file.and_then(|file| load(&file).ok())
+        .is_none_or(|marked| marked.iter().any(|marked| shows_list || overlap(marked, &inner)))
 }
 
-fn load(file: &Place<'_>) -> io::Result<BTreeSet<PathBuf>> {
+fn load(file: &Place<'_>) -> io::Result<Vec<PathBuf>> {
     match file.open() {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeSet::new()),
-        opened => Ok(serde_json::from_reader(BufReader::new(opened?))?),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        opened => Ok(serde_json::from_str(&io::read_to_string(opened?)?)?),
     }
 }
 

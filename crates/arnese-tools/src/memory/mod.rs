@@ -1,9 +1,10 @@
 //! Anthropic's memory tool.
 
+pub(crate) mod directories;
 mod marks;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use arnese::{BoxFuture, Call, Definition, Output, Policy, Tool};
 use serde::Deserialize;
@@ -20,7 +21,8 @@ const VIEW_BYTES: usize = 16_000;
 /// Files that the model keeps from one run to the next, in a folder that it knows as `/memories`.
 ///
 /// What it writes after untrusted content has entered its conversation is marked, and is untrusted
-/// again whenever a run reads it.
+/// again whenever a run reads it. From the moment that it is made, every `Bash` and `Editor` in the
+/// process respects those marks, and can't change the folder.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Memory {
@@ -44,27 +46,19 @@ impl Memory {
     pub fn new(directory: impl AsRef<Path>) -> io::Result<Self> {
         let entry = json!({"type": "memory_20250818", "name": "memory"});
         let folder = Folder::open(directory.as_ref())?;
+        directories::add(&folder.workspace.root);
         Ok(Self { definition: Definition::from_json(entry), folder })
     }
 
     /// Keeps it from changing a file, or anything in a folder.
-    pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
-        self.folder.workspace.protect(path.into());
+    pub fn protect(mut self, path: impl AsRef<Path>) -> Self {
+        self.folder.workspace.protect(path.as_ref());
         self
     }
 
-    /// Changes the definition.
-    pub fn with(self, change: impl FnOnce(Definition) -> Definition) -> Self {
+    /// Changes the definition, such as its approval or timeout.
+    pub fn define(self, change: impl FnOnce(Definition) -> Definition) -> Self {
         Self { definition: change(self.definition), ..self }
-    }
-
-    pub(crate) fn directory(&self) -> &Path {
-        &self.folder.workspace.root
-    }
-
-    /// Whether another tool can meet a marked memory, or its name, at or under an absolute path.
-    pub(crate) fn is_marked(&self, path: &Path) -> bool {
-        files::overlap(self.directory(), path) && marks::reach(&self.folder, path)
     }
 
     fn run(&self, call: &Call) -> Result<Output, Output> {
@@ -78,7 +72,7 @@ impl Memory {
     fn view_or_edit(&self, call: &Call, command: &Command) -> Result<Output, Output> {
         let mut marks = Marks::lock(&self.folder)?;
         let place = self.locate(command.path())?;
-        let was_marked = marks.touch(&place.path);
+        let was_marked = marks.touch(&place.path) || self.folder.shows_untrusted(&place);
         let style =
             Style { noun: "memory file", view_bytes: VIEW_BYTES.min(call.max_result_bytes()) };
         let run = || self.folder.run(command, &place, &style);

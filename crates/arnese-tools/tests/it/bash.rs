@@ -32,6 +32,7 @@ pub(crate) use in_sandboxes;
 in_sandboxes! {
     [
         state_lasts_until_a_restart, nothing_wedges_it, an_exit_is_reported, output_is_bounded,
+        a_long_command_is_like_a_short_one,
         a_timeout_ends_the_whole_tree, a_cancel_ends_the_whole_tree, each_run_has_its_own_shell
     ]
     unconfined: None,
@@ -147,6 +148,16 @@ async fn an_exit_is_reported(sandbox: Sandbox) {
     assert_fails(run(&bash, "sh -c 'kill -INT $$; echo deaf'").await, "130");
 }
 
+async fn a_long_command_is_like_a_short_one(sandbox: Sandbox) {
+    let (scratch, bash) = shell(sandbox);
+    let text = " it's \"già\" \\\n\t$HOME \u{1}\u{7f} `李`\r\n".repeat(10_000);
+    succeeded(run(&bash, "set -a; IFS=a").await);
+    succeeded(run(&bash, &format!("cat >file <<'END'\n{text}END\nkept=é; cat")).await);
+    assert!(scratch.read("file") == text);
+    assert_fails(run(&bash, &format!("echo $( #{}", "x".repeat(5000))).await, "exit status");
+    assert_eq!(succeeded(run(&bash, "echo ${#kept} ${LC_ALL-none}").await), "1 none\n");
+}
+
 async fn output_is_bounded(sandbox: Sandbox) {
     let (_scratch, bash) = shell(sandbox);
     let text = succeeded(run(&bash, "echo first; yes | head -c 50000000; echo last").await);
@@ -157,7 +168,7 @@ async fn output_is_bounded(sandbox: Sandbox) {
 
 async fn a_timeout_ends_the_whole_tree(sandbox: Sandbox) {
     let (scratch, bash) = shell(sandbox);
-    let bash = bash.with(|definition| definition.timeout(Duration::from_secs(3)));
+    let bash = bash.define(|definition| definition.timeout(Duration::from_secs(3)));
     let tools = Tools::new().tool(bash).unwrap();
     succeeded(tools.call(command(HIDE).approved()).await);
     assert!(!is_all_gone(&scratch));
@@ -181,7 +192,7 @@ async fn a_cancel_ends_the_whole_tree(sandbox: Sandbox) {
 
 async fn each_run_has_its_own_shell(sandbox: Sandbox) {
     let (scratch, bash) = shell(sandbox);
-    let bash = bash.with(|definition| definition.approval(arnese::Approval::Allow));
+    let bash = bash.define(|definition| definition.approval(arnese::Approval::Allow));
     let inputs = ["x+=a", "echo $x >>seen", HIDE].map(|text| json!({"command": text}));
     let (agent, _mock) = scripted(bash, "bash", &inputs).await;
     for _ in 0..2 {

@@ -142,15 +142,16 @@ async fn a_mark_goes_only_with_its_content() {
 }
 
 #[tokio::test]
-async fn an_editor_beside_it_respects_the_marks() {
+async fn an_editor_respects_the_marks_untold() {
     let scratch = Scratch::new();
     for name in ["notes/web", "notes/clean", "other"] {
         scratch.write(name, "a");
     }
     scratch.write("notes/.untrusted.json", r#"["web"]"#);
     symlink("notes/web", scratch.work.join("link")).unwrap();
-    let memory = Memory::new(scratch.work.join("notes")).unwrap();
-    let editor = Editor::new(&scratch.work).unwrap().beside(&memory).unwrap();
+    let editor = Editor::new(&scratch.work).unwrap();
+    let among_them = Editor::new(scratch.work.join("notes")).unwrap();
+    drop(Memory::new(scratch.work.join("notes")).unwrap());
     let edit = |command, path| editor.call(Call::new("editor", on(command, path)));
     for path in ["notes/web", "link", "notes", ".", "notes/.untrusted.json"] {
         assert!(edit("view", path).await.is_untrusted(), "{path}");
@@ -161,7 +162,11 @@ async fn an_editor_beside_it_respects_the_marks() {
     for path in ["notes/clean", "notes/new", "notes/.untrusted.json"] {
         assert_fails(edit("create", path).await, "protected");
     }
-    assert!(Editor::new(scratch.work.join("notes")).unwrap().beside(&memory).is_err());
+    assert!(Editor::new(scratch.work.join("notes")).is_err());
+    assert_fails(
+        among_them.call(Call::new("editor", on("create", "web"))).await,
+        "lies in the memory",
+    );
 }
 
 #[tokio::test]

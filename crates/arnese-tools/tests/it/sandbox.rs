@@ -80,7 +80,7 @@ async fn it_has_no_network(sandbox: Sandbox) {
 
 async fn the_network_can_be_allowed(sandbox: Sandbox) {
     let (scratch, bash) = shell(sandbox);
-    let tools = Tools::new().tool(bash.allow_network()).unwrap();
+    let tools = Tools::new().tool(bash.network(true)).unwrap();
     let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
     let _unix = UnixListener::bind(scratch.work.with_file_name("socket")).unwrap();
     let send = format!("echo >/dev/tcp/127.0.0.1/{}", tcp.local_addr().unwrap().port());
@@ -88,7 +88,7 @@ async fn the_network_can_be_allowed(sandbox: Sandbox) {
     assert!(output.is_untrusted() && !output.is_error(), "{output}");
     assert_fails(tools.call(command(&format!("{CONNECT} ../socket"))).await, "refused");
 
-    let bash = Bash::in_sandbox(&scratch.work, sandbox).unwrap().allow_network();
+    let bash = Bash::in_sandbox(&scratch.work, sandbox).unwrap().network(true);
     let inputs = [json!({"command": "true"}), json!({"command": "touch second"})];
     let (agent, _mock) = scripted(bash, "bash", &inputs).await;
     assert!(matches!(agent.run("Go.").await.unwrap_err().cause(), arnese::Cause::Paused(_)));
@@ -144,8 +144,7 @@ async fn sandboxed_commands_cannot_change_protected_paths() {
         assert_eq!(scratch.read(name), "kept");
     }
     assert_fails(run(&bash, "touch .git/hooks/pre-commit").await, "Read-only");
-    succeeded(run(&bash, "touch .git/index etc/other; echo ../lib >.git/commondir").await);
-    assert!(!scratch.work.join(".git/commondir").exists());
+    succeeded(run(&bash, "touch .git/index etc/other").await);
 
     fs::rename(scratch.write("saved", "newer"), &paths[0]).unwrap();
     assert_fails(run(&bash, "echo x >etc/agent.toml").await, "Not run");
@@ -169,8 +168,9 @@ async fn sandboxed_commands_cannot_change_a_protected_file_that_comes_later() {
 async fn sandboxed_commands_respect_the_marks_of_memories_in_reach() {
     let (scratch, bash) = shell(Sandbox::Bubblewrap);
     let notes = scratch.work.join("notes");
-    let memory = arnese_tools::Memory::new(&notes).unwrap();
-    let bash = bash.beside(&memory).unwrap();
+    succeeded(run(&bash, "true").await);
+    let _memory = arnese_tools::Memory::new(&notes).unwrap();
+    assert_fails(run(&bash, "touch notes/early").await, "Not run");
     scratch.write("notes/web", "a");
     assert!(!run(&bash, "cat notes/web").await.is_untrusted());
     scratch.write("notes/.untrusted.json", r#"["web"]"#);
@@ -179,8 +179,8 @@ async fn sandboxed_commands_respect_the_marks_of_memories_in_reach() {
 
     let apart = || shell(Sandbox::Bubblewrap);
     let ((_one, blind), (_other, reader)) = (apart(), apart());
-    assert!(!run(&blind.beside(&memory).unwrap(), "true").await.is_untrusted());
-    assert!(run(&reader.beside(&memory).unwrap().allow_read(notes), "true").await.is_untrusted());
+    assert!(!run(&blind, "true").await.is_untrusted());
+    assert!(run(&reader.allow_read(notes), "true").await.is_untrusted());
 }
 
 #[tokio::test]
@@ -194,6 +194,50 @@ async fn sandboxed_commands_cannot_change_the_journal() {
         .await
         .unwrap();
     assert!(scratch.read("run.jsonl").contains("Read-only file system"));
+}
+
+fn git(scratch: &Scratch, arguments: &str) -> String {
+    let mut git = std::process::Command::new("git");
+    git.env_clear().env("PATH", "/usr/bin:/bin").current_dir(&scratch.work);
+    git.args(["-c", "user.name=test", "-c", "user.email=test@localhost"]);
+    let output = git.args(arguments.split(' ')).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and git"]
+async fn sandboxed_commands_cannot_send_git_to_other_settings() {
+    let scratch = Scratch::new();
+    for arguments in ["init", "commit --allow-empty -m one", "worktree add tree", "init lib"] {
+        git(&scratch, arguments);
+    }
+    let controls = [".git", "lib/.git", ".git/worktrees/tree"]
+        .map(|git| ["commondir", "config.worktree"].map(|name| format!("{git}/{name}")));
+    let existing = || controls.as_flattened().iter().filter(|it| scratch.work.join(it).exists());
+    let [first, second] = [(); 2].map(|()| Bash::new(&scratch.work).unwrap());
+    succeeded(run(&first, "true").await);
+    succeeded(run(&second, "true").await);
+    first.close().await;
+    for control in controls.as_flattened() {
+        assert_fails(run(&second, &format!("echo ../lib >{control}")).await, "Read-only");
+    }
+    // This is also what a killed runner leaves.
+    git(&scratch, "commit --allow-empty -m two");
+    git(&scratch, "-C tree merge HEAD@{0}");
+    assert_eq!(git(&scratch, "log --all --format=%s"), "two\none\n");
+    second.close().await;
+    assert_eq!(existing().collect::<Vec<_>>(), [".git/worktrees/tree/commondir"]);
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and git"]
+async fn sandboxed_commands_only_read_a_repository_that_can_take_no_stand_in() {
+    let scratch = Scratch::new();
+    git(&scratch, "init --bare .git");
+    let bash = Bash::new(&scratch.work).unwrap();
+    assert_fails(run(&bash, "echo ../lib >.git/commondir").await, "Read-only");
+    assert_eq!(git(&scratch, "rev-parse --is-bare-repository"), "true\n");
 }
 
 #[tokio::test]

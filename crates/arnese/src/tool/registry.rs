@@ -156,7 +156,15 @@ impl Tools {
         } else {
             format!("These exist: {}{more}.", names.join(", "))
         };
-        Output::error(format!("There is no tool named `{}`. {others}", call.name()))
+        let name = call.name();
+        let mut toolsets =
+            self.entries().filter_map(|entry| Toolset::find(entry.definition.text("type")?));
+        let is_off =
+            toolsets.any(|it| call.toolset() == Some(it.name) && it.members.contains(&name));
+        match is_off {
+            true => Output::not_run(format!("`{name}` is turned off here. {others}")),
+            false => Output::error(format!("There is no tool named `{name}`. {others}")),
+        }
     }
 }
 

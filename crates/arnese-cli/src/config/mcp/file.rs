@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde::Deserialize;
 
-use super::variables::expand;
 use super::{Place, Strings};
+use crate::config::variables::expand;
 use crate::text;
 
 /// Keys that we don't know are other clients', and grant nothing here.
@@ -60,6 +60,7 @@ impl File {
             env: entry.env.clone().unwrap_or_default(),
             url: entry.url.clone(),
             headers: entry.headers.clone().unwrap_or_default(),
+            ..Place::default()
         })
     }
 }

@@ -2,7 +2,6 @@
 
 mod file;
 mod place;
-mod variables;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -109,7 +108,7 @@ impl McpTable {
         if mcp.names().next().is_none() {
             warn(&"it offers no tool");
         }
-        Ok(mcp.configure(|tool, definition| {
+        Ok(mcp.define(|tool, definition| {
             given(self.mark(definition), self.tools.get(tool), |definition, own| {
                 own.apply(definition)
             })

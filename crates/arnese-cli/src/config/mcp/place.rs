@@ -6,8 +6,8 @@ use anyhow::{bail, ensure};
 use arnese_tools::McpServer;
 
 use super::Strings;
-use super::variables::expand;
 use crate::config::program_path;
+use crate::config::variables::{expand, named_in};
 
 #[derive(Default)]
 pub(in crate::config) struct Place {
@@ -17,6 +17,8 @@ pub(in crate::config) struct Place {
     pub env: Strings,
     pub url: Option<String>,
     pub headers: Strings,
+    /// The variables that its headers name.
+    pub secrets: Vec<String>,
 }
 
 impl Place {
@@ -28,6 +30,7 @@ impl Place {
             (Some(_), Some(_)) => bail!("it has both a `command` and a `url`"),
             (None, None) => bail!("it has neither a `command` nor a `url`"),
         }
+        self.secrets = self.headers.values().flat_map(|value| named_in(value)).collect();
         let values = self.env.values_mut().chain(self.headers.values_mut());
         for text in self.command.iter_mut().chain(&mut self.url).chain(values) {
             *text = expand(text)?;

@@ -222,7 +222,11 @@ impl Seen {
             return parent.send("Target.closeTarget", json!({"targetId": id}));
         } else if is_tab {
             self.tabs_opened += 1;
-            let tab_id = format!("tab-{}", self.tabs_opened);
+            let mut tab_id = format!("tab-{}", self.tabs_opened);
+            if self.setup.is_replacement {
+                // The profile's id is random.
+                tab_id.extend(['-'].into_iter().chain(self.context.chars().take(4)));
+            }
             self.changes.push(Change::TabOpened { tab_id: tab_id.clone() });
             self.tabs.push(Tab { id: tab_id, target: id.clone(), ..Tab::default() });
             if self.busy.remove(POPUP) && self.popup_has_url {
@@ -310,6 +314,11 @@ impl Seen {
     fn load_of(&mut self, params: Node<'_>) -> Option<&mut Load> {
         let id = text(params, "requestId");
         self.tabs.iter_mut().map(|tab| &mut tab.requested).find(|load| load.id == id)
+    }
+
+    /// Whether any frame has a process of its own.
+    pub(super) fn has_remote_frames(&self) -> bool {
+        self.targets.len() > self.tabs.len()
     }
 
     pub(super) fn tab_with(&mut self, target: &str) -> Option<&mut Tab> {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::events::describe;
 use super::page::Page;
 use super::protocol::{Channel, Reply};
-use crate::browser::Point;
+use crate::browser::{Point, Target};
 use crate::toolset::Result;
 
 /// Runs in a world of its own, which shares the page's DOM and none of its scripts.
@@ -21,7 +21,7 @@ const SCRIPT: &str = concat!(
     include_str!("script/find.js"),
     include_str!("script/act.js"),
     "return { element, tree, text, find, locate, locateWithin, scrollTo, fill, fileInput,
-        nextTask, nextPaint } })()",
+        ability, frameAt, nextTask, nextPaint } })()",
 );
 const MAX_CHARS: usize = 50_000;
 const MAX_MATCHES: usize = 20;
@@ -45,11 +45,28 @@ pub(super) struct Element {
 
 /// Which frame each `ref_N` belongs to. No number is used twice, so a stale one can't come to mean
 /// another element.
-#[derive(Default)]
 pub(super) struct References {
     last: u64,
     /// By the first number of each run.
     frames: BTreeMap<u64, Frame>,
+}
+
+impl From<u64> for References {
+    fn from(first: u64) -> Self {
+        Self { last: first - 1, frames: BTreeMap::new() }
+    }
+}
+
+/// Whether a place takes clicks.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Ability {
+    #[default]
+    Enabled,
+    /// The browser drops its clicks.
+    Disabled,
+    /// It has `aria-disabled`, so the page gets the click and probably ignores it.
+    Marked,
 }
 
 /// What the script read of one frame.
@@ -118,8 +135,9 @@ impl Element {
     }
 
     /// Scrolls it into view, and gives a point of the viewport where a click reaches it.
-    pub(super) async fn locate(&self) -> Result<Point> {
-        let mut point: Point = self.run("locate", json!({})).await?.read("result.value")?;
+    pub(super) async fn locate(&self, has_remote_frames: bool) -> Result<Point> {
+        let input = json!({"hasRemoteFrames": has_remote_frames});
+        let mut point: Point = self.run("locate", input).await?.read("result.value")?;
         let mut frame = &self.frame;
         while let Some(owner) = &frame.owner {
             let inner = json!({"x": point.x, "y": point.y});
@@ -162,6 +180,30 @@ impl Page<'_> {
             .into());
         }
         Ok(Element { frame: frame.clone(), number })
+    }
+
+    /// If that can't be told, the click is tried.
+    pub(super) async fn ability(&self, target: &Target) -> Ability {
+        let ask = async || -> Result<Ability> {
+            let (mut frame, mut input) = match target {
+                Target::Coordinate(Point { x, y }) => (self.frame.clone(), json!({"x": x, "y": y})),
+                Target::Ref(name) => {
+                    let Element { frame, number } = self.element(&name.r#ref)?;
+                    (frame, json!({"ref": number}))
+                }
+            };
+            for _ in 0..MAX_FRAMES {
+                let reply = frame.run("ability", input, true).await?;
+                let Ok(inner) = reply.read("result.value.point") else {
+                    return reply.read("result.value");
+                };
+                let owner = frame.run("frameAt", reply.read("result.value.at")?, false).await?;
+                (frame, input) =
+                    (self.frame_of(&frame, owner.read("result.objectId")?).await?, inner);
+            }
+            Ok(Ability::Enabled)
+        };
+        ask().await.unwrap_or_default()
     }
 
     /// The tree or the text of the page, or of one element.
@@ -254,12 +296,16 @@ impl Page<'_> {
 
     async fn frame_in(&self, owner: Element, room: &mut Room) -> Result<Frame> {
         room.frames = room.frames.checked_sub(1).ok_or("too many frames")?;
-        let object = json!({"objectId": owner.object("element").await?});
-        let id: String =
-            owner.frame.channel.call("DOM.describeNode", object).await?.read("node.frameId")?;
+        let frame = self.frame_of(&owner.frame, owner.object("element").await?).await?;
+        Ok(Frame { owner: Some(Arc::new(owner)), ..frame })
+    }
+
+    /// The content of an `<iframe>` in `outer`.
+    async fn frame_of(&self, outer: &Frame, object: String) -> Result<Frame> {
+        let described = outer.channel.call("DOM.describeNode", json!({"objectId": object})).await?;
+        let id: String = described.read("node.frameId")?;
         let own_process =
             self.chromium.seen.borrow().targets.get(&id).map(|target| target.channel.clone());
-        let channel = own_process.unwrap_or_else(|| owner.frame.channel.clone());
-        Ok(Frame { channel, id, owner: Some(Arc::new(owner)) })
+        Ok(Frame::top(own_process.unwrap_or_else(|| outer.channel.clone()), id))
     }
 }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
+use futures_util::future::{try_join, try_join_all};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+use super::frames::Ability;
 use super::page::Page;
 use super::protocol::{Channel, Reply};
 use crate::browser::{Click, Direction, Point, Target};
@@ -14,6 +15,9 @@ use crate::toolset::{Result, on_screen};
 
 const MOUSE: &str = "Input.dispatchMouseEvent";
 const KEYBOARD: &str = "Input.dispatchKeyEvent";
+
+const DISABLED: &str = "The element is disabled, so it was not clicked.";
+const MARKED: &str = "The element is marked as disabled, so the click may have done nothing.";
 
 const PIXELS_PER_NOTCH: f64 = 100.0;
 /// Pages tell a drag from a click by the moves between press and release.
@@ -70,6 +74,11 @@ impl Drop for Held {
 impl Page<'_> {
     pub(super) async fn click(&mut self, click: Click, button: Button, times: u32) -> Result<()> {
         let modifiers = modifiers(&keys::chord(click.modifiers.as_deref().unwrap_or_default())?);
+        match self.ability(&click.target).await {
+            Ability::Enabled => {}
+            Ability::Disabled => return Err(DISABLED.into()),
+            Ability::Marked => self.chromium.seen.send_modify(|seen| seen.note(MARKED)),
+        }
         let point = self.point(click.target).await?;
         let mut events = vec![mouse("mouseMoved", point, Button::None, 0)];
         for count in 1..=times {
@@ -171,20 +180,29 @@ impl Page<'_> {
 
     pub(super) async fn hold(&mut self, chord: &[Key], time: Duration) -> Result<()> {
         let mut held = Held { channel: self.frame.channel.clone(), releases: Vec::new() };
+        let mut presses = Vec::new();
         for (index, key) in chord.iter().enumerate() {
             held.releases.push(keyboard(false, *key, modifiers(&chord[..index])));
-            held.channel.call(KEYBOARD, keyboard(true, *key, modifiers(&chord[..=index]))).await?;
+            presses.push(
+                held.channel.call(KEYBOARD, keyboard(true, *key, modifiers(&chord[..=index]))),
+            );
         }
-        if !time.is_zero() {
-            sleep(time).await;
+        let pressed = try_join_all(presses);
+        if time.is_zero() {
+            return try_join(pressed, held.release()).await.map(drop);
         }
+        pressed.await?;
+        sleep(time).await;
         held.release().await
     }
 
     async fn point(&mut self, target: Target) -> Result<Point> {
         let point = match target {
             Target::Coordinate(point) => point,
-            Target::Ref(element) => self.element(&element.r#ref)?.locate().await?,
+            Target::Ref(element) => {
+                let has_remote_frames = self.chromium.seen.borrow().has_remote_frames();
+                self.element(&element.r#ref)?.locate(has_remote_frames).await?
+            }
         };
         on_screen([point.x, point.y], self.chromium.viewport).map(|_| point)
     }

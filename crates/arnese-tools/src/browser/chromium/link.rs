@@ -62,6 +62,7 @@ const PREFERENCES: &str = r#"{"policy": {
     "url_allowlist": ["http://*", "https://*", "about:*", "blob:*", "data:*"]
 }}"#;
 
+#[derive(Clone)]
 pub(in crate::browser) enum Source {
     Installed,
     Program(PathBuf),
@@ -112,7 +113,7 @@ fn launch(
     fs::create_dir(profile.path().join("Default"))?;
     fs::write(profile.path().join("Default/Preferences"), PREFERENCES)?;
     // Chromium wants the pipes as descriptors 3 and 4, and a shell can put them there.
-    let mut command = process::command("/bin/sh");
+    let mut command = process::foreign_command("/bin/sh");
     command.args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >&2"#]);
     command.arg(std::path::absolute(program)?).args(FLAGS);
     command.arg(format!("--user-data-dir={}", profile.path().display()));

@@ -63,7 +63,7 @@ impl Chromium {
             viewport: setup.viewport,
             active: String::new(),
             front: Default::default(),
-            references: References::default(),
+            references: References::from(setup.first_ref),
             is_mouse_down: false,
             last_input: None,
             process,

@@ -22,8 +22,7 @@ pub(super) const BRIEFLY: Duration = Duration::from_secs(2);
 /// A load can lead to a request, and that to another load. A page that polls goes on for ever.
 const ROUNDS: usize = 3;
 
-const BLANK: &str =
-    "This tab is empty: each run starts with a new browser. Call `navigate` with a URL first.";
+const BLANK: &str = "This tab is empty. Call `navigate` with a URL first.";
 const STILL_LOADING: &str = "The page is still loading.";
 const RESEND: &str = "Reloading would send this page's form again. To do so, repeat this action.";
 

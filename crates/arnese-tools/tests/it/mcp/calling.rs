@@ -71,7 +71,7 @@ async fn failures_become_error_results() {
 #[tokio::test]
 async fn a_timeout_cancels_the_call_and_the_server_goes_on() {
     for server in [fake::over_stdio(), Fake::usual().over_http().await] {
-        let mcp = server.connect().await.unwrap().configure(|name, definition| match name {
+        let mcp = server.connect().await.unwrap().define(|name, definition| match name {
             "hang" => definition.timeout(Duration::from_millis(300)),
             _ => definition,
         });
@@ -154,8 +154,7 @@ async fn hints_count_only_when_trusted() {
     ]);
     let server = Fake::with(listing).over_http().await;
     let allowed = server.clone().connect().await.unwrap();
-    let allowed =
-        Tools::new().tool(allowed.configure(|_, it| it.approval(Approval::Allow))).unwrap();
+    let allowed = Tools::new().tool(allowed.define(|_, it| it.approval(Approval::Allow))).unwrap();
     let (doubted, trusted) =
         (connect(server.clone()).await, connect(server.clone().trust_hints(true)).await);
 

@@ -41,7 +41,7 @@ async fn exercise_everything(server: McpServer) -> Tools {
     let mcp = server.connect().await.unwrap();
     assert_all_pass(&mcp);
     assert!(mcp.names().count() >= 12);
-    let mcp = mcp.configure(|name, definition| match name {
+    let mcp = mcp.define(|name, definition| match name {
         "trigger-long-running-operation" => definition.timeout(Duration::from_millis(300)),
         _ => definition,
     });

@@ -11,8 +11,12 @@ use super::model::{Answer, Model};
 use super::site::Site;
 
 pub(super) fn browser(sites: &[&Site]) -> Browser {
+    for_sites(Browser::new(), sites)
+}
+
+pub(super) fn for_sites(browser: Browser, sites: &[&Site]) -> Browser {
     let hosts = sites.iter().map(|site| site.host.parse().unwrap());
-    Browser::new().allow_hosts(hosts).enable(Optional::JavascriptExec)
+    browser.allow_hosts(hosts).enable(Optional::JavascriptExec)
 }
 
 pub(super) async fn open(browser: Browser, site: &Site) -> Model {

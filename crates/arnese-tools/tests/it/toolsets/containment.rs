@@ -10,7 +10,7 @@ use arnese_tools::browser::Browser;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::chromium::{browser, open, script, visit};
+use super::chromium::{browser, for_sites, open, script, visit};
 use super::model::Model;
 use super::site::Site;
 
@@ -69,10 +69,10 @@ async fn a_lost_browser_is_replaced_and_none_is_left_behind() {
         (rustix::process::Pid::from_raw(id.parse().unwrap()).unwrap(), profile.to_owned())
     };
     let site = Site::start("127.0.0.1", &[("/", "Home")]).await;
-    let mut model = open(browser(&[&site]).program(&program), &site).await;
+    let mut model = open(for_sites(Browser::program(&program), &[&site]), &site).await;
     model.eval("localStorage.seen = 1").await;
     rustix::process::kill_process(started().0, rustix::process::Signal::KILL).unwrap();
-    model.fails("screenshot", json!({})).await.says("The next call starts a new one");
+    model.fails("screenshot", json!({})).await.says("Call `navigate` to start a new one");
     model.ok("navigate", json!({"url": site.url("/")})).await;
     assert_eq!(model.eval("localStorage.length").await, "0");
 
@@ -118,7 +118,7 @@ async fn an_attached_browser_is_guarded_and_keeps_its_own_tabs() {
     let site =
         Site::start("127.0.0.1", &[("/", &format!("Home<img src='{}'>", other.url("/")))]).await;
     for endpoint in [format!("http://{}", socket.split('/').nth(2).unwrap()), socket] {
-        let mut model = open(browser(&[&site]).attach(endpoint), &site).await;
+        let mut model = open(for_sites(Browser::attach(&endpoint), &[&site]), &site).await;
         assert_eq!(model.text().await.says("Home").state()["tabs"].as_array().unwrap().len(), 1);
         model.finish().await;
     }
@@ -137,7 +137,7 @@ async fn a_link_starts_no_other_program() {
     let page =
         r#"<a href="mailto:a@a.test">Mail</a> <a href="/redirect?mailto:a@a.test">Detour</a>"#;
     let site = Site::start("127.0.0.1", &[("/", page)]).await;
-    let mut model = Model::with("browser", browser(&[&site]).program(program)).await;
+    let mut model = Model::with("browser", for_sites(Browser::program(program), &[&site])).await;
     for link in ["Mail", "Detour"] {
         model.ok("navigate", json!({"url": site.url("/")})).await;
         model.click(link).await;

@@ -18,7 +18,7 @@ pub(super) struct Fake {
 impl Fake {
     pub(super) fn browser(&self) -> Browser {
         let fake = self.clone();
-        Browser::new().driver(move |_| std::future::ready(Ok(fake.clone())))
+        Browser::driver(move |_| std::future::ready(Ok(fake.clone())))
     }
 
     pub(super) fn computer(&self) -> Computer {

@@ -1,9 +1,10 @@
-//! The browser and the computer. Tests in `chromium`, `containment` and `xvfb` need those programs.
+//! The browser and the computer. The ignored tests need Chromium or Xvfb.
 
 mod chromium;
 mod containment;
 mod fake;
 mod model;
+mod odd_pages;
 mod runner;
 mod site;
 mod xvfb;

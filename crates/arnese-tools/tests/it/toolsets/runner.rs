@@ -80,7 +80,7 @@ async fn members_run_in_order_and_stop_at_the_first_failure() {
     for (failing, why) in [
         (typing("fail"), "It broke."),
         (find("fail"), "It broke."),
-        (member("browser", "javascript_exec", json!({"text": "1"})), "no tool named"),
+        (member("browser", "javascript_exec", json!({"text": "1"})), "is turned off"),
         (member("browser", "teleport", json!({})), "no tool named"),
         (member("browser", "type", json!({"text": 5})), "text"),
         (member("browser", "navigate", json!({"url": "file:///a"})), "Only http and https"),
@@ -167,7 +167,7 @@ fn a_list_of_hosts_leaves_only_typing_outbound() {
 }
 
 #[tokio::test]
-async fn a_pause_is_resumed_from_the_journal() {
+async fn what_was_approved_for_a_page_is_not_done_in_the_browser_that_replaces_it() {
     let (fake, folder) = (Fake::default(), tempfile::tempdir().unwrap());
     let path = folder.path().join("journal");
     let read = member("browser", "find", json!({"query": "1"}));
@@ -182,8 +182,10 @@ async fn a_pause_is_resumed_from_the_journal() {
 
     let resumed = agent.resume(Journal::open(&path).unwrap()).decide("toolu_2", Decision::Approve);
     resumed.decide("toolu_3", Decision::Deny { reason: None }).await.unwrap();
-    results(&mock, &[BROWSER; 3])[2].says("did not approve");
-    assert_eq!(fake.log(), ["1", "closed", "2", "closed"]);
+    let results = results(&mock, &[BROWSER; 3]);
+    results[1].says("Not run: the browser has been replaced");
+    assert!(results[2].is_error());
+    assert_eq!(fake.log(), ["1", "closed"]);
 }
 
 #[tokio::test]
@@ -267,8 +269,7 @@ async fn any_state_becomes_a_valid_block_and_no_news_is_lost() {
 #[tokio::test(flavor = "multi_thread")]
 async fn what_is_missing_is_named_with_its_remedy() {
     let folder = tempfile::tempdir().unwrap();
-    let mut model =
-        Model::with("browser", Browser::new().program(folder.path().join("chromium"))).await;
+    let mut model = Model::with("browser", Browser::program(folder.path().join("chromium"))).await;
     model.fails("screenshot", json!({})).await.says("apt install chromium");
     model.finish().await;
     let mut model = Model::with("computer", Computer::x11("no display")).await;

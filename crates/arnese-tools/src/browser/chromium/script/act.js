@@ -1,21 +1,27 @@
 // Reaching an element, and filling it in.
 
 const nextTask = () => scheduler.postTask(() => {});
-const nextPaint = () => new Promise((resolve) => {
-  requestAnimationFrame(() => requestAnimationFrame(() => resolve()));
+const nextFrame = () => new Promise((resolve) => {
+  requestAnimationFrame(() => resolve());
   // A frame that is out of sight is not painted.
-  AbortSignal.timeout(200).onabort = () => resolve();
+  AbortSignal.timeout(100).onabort = () => resolve();
 });
+const nextPaint = () => nextFrame().then(nextFrame);
 const centre = (element) => element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
 
 function elementAt(x, y) {
-  let hit = document.elementFromPoint(x, y);
-  for (let inner; (inner = hit?.shadowRoot?.elementFromPoint(x, y)) && inner !== hit;) hit = inner;
+  let hit = plain(document.elementFromPoint(x, y));
+  for (let inner; (inner = plain(hit?.shadowRoot?.elementFromPoint(x, y))) && inner !== hit;) hit = inner;
   return hit;
 }
 
+/** The node and all that it is drawn in. */
+function* outwards(node) {
+  for (; node; node = plain(node.assignedSlot ?? node.parentNode ?? node.host)) yield node;
+}
+
 function reaches({ x, y }, target) {
-  for (let node = elementAt(x, y); node; node = node.assignedSlot ?? node.parentNode ?? node.host) {
+  for (const node of outwards(elementAt(x, y))) {
     if (node === target || node.control === target) return true;
   }
   // Text in a slot is hit as its host.
@@ -23,11 +29,11 @@ function reaches({ x, y }, target) {
 }
 
 /** The first of `points` where a click reaches `target`, after scrolling if need be. */
-async function reach(target, points) {
+async function reach(target, points, scrolled = nextPaint) {
   const open = () => points().find((point) => reaches(point, target));
   if (!open()) {
     centre(target);
-    await nextPaint();
+    await scrolled();
   }
   if (open()) return open();
   const [point] = points();
@@ -38,11 +44,40 @@ async function reach(target, points) {
 
 function locate(input) {
   const target = element(input);
-  const boxes = () => [target, ...target.labels ?? [], ...target.children].slice(0, 20)
+  const boxes = () => [target, ...target.labels ?? [], ...Array.from(target.children, plain)].slice(0, 20)
     .flatMap((part) => Array.from(part.getClientRects())).filter(({ width, height }) => width && height);
   const middle = (from, to, size) => from < size && to > 0 ? (Math.max(from, 0) + Math.min(to, size)) / 2 : -1;
+  // The page hears of a scroll before the next frame. The browser, which sends each click to the
+  // process that was painted there, only after it.
+  const scrolled = input.hasRemoteFrames ? nextPaint : nextFrame;
   return reach(target, () => boxes().map(({ left, top, right, bottom }) =>
-    ({ x: middle(left, right, innerWidth), y: middle(top, bottom, innerHeight) })));
+    ({ x: middle(left, right, innerWidth), y: middle(top, bottom, innerHeight) })), scrolled);
+}
+
+const frameAt = ({ x, y }) => elementAt(x, y);
+
+/** Whether an element, or what is at a point, takes clicks. For a point of a frame, where to ask next. */
+function ability(input) {
+  const start = input.ref ? element(input) : elementAt(input.x, input.y);
+  if (!input.ref && isFrame(start)) {
+    const { left, top, scale } = viewportOf(start);
+    return { at: input, point: { x: (input.x - left) / scale, y: (input.y - top) / scale } };
+  }
+  for (const node of outwards(start)) {
+    if (node.nodeType !== Node.ELEMENT_NODE) continue;
+    // A disabled fieldset disables its fields, but not its links.
+    if (node.localName !== "fieldset" && node.matches(":disabled")) return "disabled";
+    if (node.ariaDisabled === "true" || node.control?.matches(":disabled")) return "marked";
+  }
+  return "enabled";
+}
+
+/** Where an iframe's own viewport lies in this one. */
+function viewportOf(frame) {
+  const [box, style] = [frame.getBoundingClientRect(), styleOf(frame)];
+  const scale = box.width / frame.offsetWidth;
+  const left = box.left + (frame.clientLeft + parseFloat(style.paddingLeft)) * scale;
+  return { left, top: box.top + (frame.clientTop + parseFloat(style.paddingTop)) * scale, scale };
 }
 
 /** Where a point of an iframe's own viewport is in this one. */
@@ -51,12 +86,8 @@ async function locateWithin(input) {
   // A frame in another process scrolls this one a moment later.
   await nextPaint();
   return reach(frame, () => {
-    const [box, style] = [frame.getBoundingClientRect(), getComputedStyle(frame)];
-    const scale = box.width / frame.offsetWidth;
-    return [{
-      x: box.left + (frame.clientLeft + parseFloat(style.paddingLeft) + input.x) * scale,
-      y: box.top + (frame.clientTop + parseFloat(style.paddingTop) + input.y) * scale,
-    }];
+    const { left, top, scale } = viewportOf(frame);
+    return [{ x: left + input.x * scale, y: top + input.y * scale }];
   });
 }
 
@@ -77,7 +108,7 @@ function choose(select, value) {
 
 function fill(input) {
   const [target, value] = [element(input), String(input.value)];
-  const field = target.localName === "label" ? target.control ?? target : target;
+  const field = target.localName === "label" ? target.control ?? target : (!isField(target) && toggleOf(target)) || target;
   const role = roleOf(field, {}, true);
   if (field.matches(":disabled") || field.readOnly) throw "The field is disabled or read-only.";
   field.focus();
@@ -87,7 +118,7 @@ function fill(input) {
     if (role === "radio" && value === "false" && isOn()) throw "To turn a radio button off, choose another.";
     if (String(isOn()) !== value) field.click();
   } else if (field.isContentEditable) {
-    getSelection().selectAllChildren(field);
+    getSelection().selectAllChildren(real(field));
     document.execCommand("insertText", false, value);
   } else if (isField(field) && role !== "button") {
     if (field.maxLength >= 0 && field.type !== "number" && value.length > field.maxLength) {

@@ -27,6 +27,25 @@ const elements = new Map();
 const numbers = new WeakMap();
 let last = 0;
 
+// A form's fields hide its properties of the same name, even in our world: `<input name=childNodes>`.
+// So every node that we come by passes `plain`, which gives a form that has only its prototype's.
+const plainForms = new WeakMap();
+const REAL = Symbol();
+const PLAIN_FORM = {
+  get(form, key) {
+    const value = key === REAL ? form : Reflect.get(HTMLFormElement.prototype, key, form);
+    return typeof value === "function" ? value.bind(form) : value;
+  },
+};
+function plain(node) {
+  if (!(node instanceof HTMLFormElement)) return node;
+  if (!plainForms.has(node)) plainForms.set(node, new Proxy(node, PLAIN_FORM));
+  return plainForms.get(node);
+}
+/** The node itself, for the browser's own functions. */
+const real = (node) => node instanceof HTMLFormElement ? node[REAL] : node;
+const styleOf = (element) => getComputedStyle(real(element));
+
 function refOf(element) {
   if (!numbers.has(element)) {
     numbers.set(element, ++last);
@@ -48,15 +67,19 @@ const isField = (element) => element.matches("input, select, textarea");
 
 /** The children as they are drawn, through shadow roots and slots. */
 function childrenOf(element) {
-  if (element.shadowRoot) return element.shadowRoot.childNodes;
-  if (element.localName === "slot" && element.assignedNodes?.().length) return element.assignedNodes();
-  if (element.localName === "details" && !element.open) return element.querySelectorAll(":scope > summary");
-  return element.childNodes;
+  const tag = element.localName;
+  if (tag === "slot" && element.assignedNodes?.().length) return element.assignedNodes().map(plain);
+  if (tag === "details" && !element.open) return element.querySelectorAll(":scope > summary");
+  const children = [];
+  for (let child = plain((element.shadowRoot ?? element).firstChild); child; child = plain(child.nextSibling)) {
+    children.push(child);
+  }
+  return children;
 }
 
 /** Its style, unless neither it nor anything in it is drawn. */
 function styleIfDrawn(element) {
-  const style = getComputedStyle(element);
+  const style = styleOf(element);
   return element.checkVisibility() || style.display === "contents" ? style : null;
 }
 
@@ -65,10 +88,11 @@ function roleOf(element, style, inClickable) {
   if (given && given !== "none" && given !== "presentation") return given.slice(0, 30);
   const tag = element.localName;
   if (tag === "a" && element.hasAttribute("href")) return "link";
+  if (tag === "label" && toggleOf(element)) return element.control.type;
   if (tag === "input") return INPUT_ROLES[element.type] ?? "textbox";
   if (tag === "select") return element.multiple ? "listbox" : "combobox";
   if (tag === "img" || tag === "svg") return labelOf(element) ? "img" : clickable();
-  if (element.isContentEditable && !element.parentElement?.isContentEditable) return "textbox";
+  if (element.isContentEditable && !plain(element.parentElement)?.isContentEditable) return "textbox";
   const role = given ? undefined : ROLES.get(tag);
   return INTERACTIVE.has(role) || role === "iframe" || role === "heading" ? role : clickable() ?? role;
 
@@ -78,14 +102,37 @@ function roleOf(element, style, inClickable) {
   }
 }
 
+/** For each document and shadow root, its labels by field. It lasts for one reading. */
+let labelled = new WeakMap();
+
+/** `field.labels` would search the whole page for each field. */
+function labelsOf(field) {
+  const root = field.getRootNode();
+  if (!labelled.has(root)) labelled.set(root, Map.groupBy(root.querySelectorAll("label"), (label) => label.control));
+  return labelled.get(root).get(field) ?? [];
+}
+
+/** The checkbox or radio button that is out of sight, and that `element` is drawn in place of. */
+function toggleOf(element) {
+  const input = element.localName === "label" ? element.control : element.querySelector(":scope > input");
+  if (input?.type !== "checkbox" && input?.type !== "radio") return null;
+  if (!input.checkVisibility({ visibilityProperty: true }) || input.ariaHidden === "true") return input;
+  const { right, bottom } = input.getBoundingClientRect();
+  return right + scrollX < 0 || bottom + scrollY < 0 ? input : null;
+}
+
+function beginReading(input) {
+  [last, labelled] = [input.last, new WeakMap()];
+}
+
 /** The name that it is given, as opposed to one from its content. */
 function labelOf(element) {
   const attribute = (name) => element.getAttribute(name);
   const ids = attribute("aria-labelledby")?.split(" ") ?? [];
-  const labels = ids.map((id) => element.getRootNode().getElementById(id)?.textContent ?? "");
+  const labels = ids.map((id) => plain(element.getRootNode().getElementById(id))?.textContent ?? "");
   const isButton = element.matches("input:is([type=button], [type=submit], [type=reset])");
   return tidy(labels.join(" ").trim() || attribute("aria-label") ||
-    (isField(element) && Array.from(element.labels ?? [], contentOf).join(" ")) ||
+    (isField(element) && labelsOf(element).map(contentOf).join(" ")) ||
     attribute("alt") || (isButton && (element.value || element.type)) || attribute("placeholder") ||
     (element.matches("fieldset, table, figure, svg") &&
       element.querySelector(":scope > :is(legend, caption, figcaption, title)")?.textContent) || "");
@@ -123,9 +170,12 @@ function detailsOf(element, role) {
     details.push(`value=${quote(element.ariaValueText || element.ariaValueNow)}`);
   }
   if (INTERACTIVE.has(role)) {
-    const has = (state) => element[state] === true || element.getAttribute(`aria-${state}`) === "true";
+    const holder = (!isField(element) && toggleOf(element)) || element;
+    const has = (state) => element.getAttribute(`aria-${state}`) === "true" ||
+      (state === "disabled" ? holder.matches(":disabled") : holder[state] === true);
     details.push(...STATES.filter(has));
-    if (element === element.getRootNode().activeElement) details.push("focused");
+    if (holder.indeterminate === true || element.ariaChecked === "mixed") details.push("mixed");
+    if (real(holder) === element.getRootNode().activeElement) details.push("focused");
   }
   return details;
 }

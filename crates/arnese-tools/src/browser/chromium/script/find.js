@@ -10,7 +10,7 @@ const tokens = (text) => text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu,
 
 /** Ranks elements by the query's words: in the name, then the role, then the attributes. */
 function find(input) {
-  last = input.last;
+  beginReading(input);
   const asked = tokens(input.query);
   const wanted = asked.some((word) => !FILLER.has(word)) ? asked.filter((word) => !FILLER.has(word)) : asked;
   const isAlike = (a, b) => a.length > 2 && b.length > 2 && /\D/.test(b) && (a.startsWith(b) || b.startsWith(a));

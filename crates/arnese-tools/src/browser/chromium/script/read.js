@@ -31,12 +31,15 @@ function walk(root, { level = 0, depth = Infinity, room = Infinity, everywhere, 
   }
 
   function visit(element, level, isNamed, inClickable) {
+    // One that is far from the viewport, and has nothing in it or to end, needs no more thought.
+    if (!everywhere && !run && !element.firstChild && !element.shadowRoot && element.localName !== "slot" &&
+      !inViewport(element)) return;
     const isFileInput = element.localName === "input" && element.type === "file";
     const style = isFileInput ? getComputedStyle(element) : styleIfDrawn(element);
     if (!style || element.ariaHidden === "true") return;
     const isVisible = style.visibility === "visible";
     const isShown = isVisible && (everywhere || inViewport(element));
-    const isOwnLabel = element.localName === "label" && element.control?.checkVisibility();
+    const isOwnLabel = element.localName === "label" && element.control?.checkVisibility() && !toggleOf(element);
     const role = isShown && !isOwnLabel ? roleOf(element, style, inClickable) : undefined;
     const isListed = role && (INTERACTIVE.has(role) || role === "iframe" || !(interactive || isNamed));
     const endsText = isListed || !isInline(element, style);
@@ -45,7 +48,7 @@ function walk(root, { level = 0, depth = Infinity, room = Infinity, everywhere, 
     let entry;
     if (isListed) {
       const content = NAMED_BY_CONTENT.has(role) && !isField(element) ? tidy(contentOf(element)) : "";
-      const name = labelOf(element) || content || tidy(element.getAttribute("title") ?? "");
+      const name = labelOf(element) || content || (element.control && labelOf(element.control)) || tidy(element.getAttribute("title") ?? "");
       isNamed ||= name === content && content !== "" && content.length <= 200;
       add(entry = { element, role, name, level: level++ });
     }
@@ -77,7 +80,7 @@ function walk(root, { level = 0, depth = Infinity, room = Infinity, everywhere, 
 const isFrame = (element) => element?.localName === "iframe" || element?.localName === "frame";
 
 function tree(input) {
-  last = input.last;
+  beginReading(input);
   const root = input.ref ? element(input) : document.documentElement;
   const everywhere = input.filter === "all" || Boolean(input.ref);
   const parts = [];
@@ -94,7 +97,7 @@ function tree(input) {
 
 /** What `innerText` would give, if it saw into shadow roots and frames. */
 function text(input) {
-  last = input.last;
+  beginReading(input);
   const parts = [];
   let [pieces, room, owed] = [[], input.room, ""];
   const part = () => parts.push({ text: pieces.splice(0).join("") });

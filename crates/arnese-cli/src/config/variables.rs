@@ -7,7 +7,20 @@ pub(super) fn expand(text: &str) -> anyhow::Result<String> {
     expand_with(text, |name| std::env::var(name).ok())
 }
 
-fn expand_with(text: &str, lookup: impl Fn(&str) -> Option<String>) -> anyhow::Result<String> {
+/// The variables that `text` names.
+pub(super) fn named_in(text: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    let _ = expand_with(text, |name| {
+        names.push(name.to_owned());
+        Some(String::new())
+    });
+    names
+}
+
+fn expand_with(
+    text: &str,
+    mut lookup: impl FnMut(&str) -> Option<String>,
+) -> anyhow::Result<String> {
     let (mut expanded, mut rest) = (String::new(), text);
     while let Some((before, opened)) = rest.split_once("${")
         && let Some((inside, after)) = opened.split_once('}')
@@ -39,6 +52,7 @@ mod tests {
         };
         assert_eq!(expand("a ${KEY} ${env:KEY} $KEY ${").unwrap(), "a ${KEY}! ${KEY}! $KEY ${");
         assert_eq!(expand("${NONE:-a}${EMPTY:-b}${EMPTY}${NONE:-}").unwrap(), "ab");
+        assert_eq!(named_in("Bearer ${A} ${env:B:-b} $C"), ["A", "B"]);
         assert_eq!(expand("${NONE}").unwrap_err().to_string(), "the variable NONE is not set");
     }
 }
