@@ -23,13 +23,14 @@ pub struct Authority {
 
 impl Authority {
     pub fn new() -> Result<Self> {
+        let key = || KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256);
         let mut root = CertificateParams::default();
         root.distinguished_name.push(DnType::CommonName, "arnese benchmarks");
         root.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         root.key_usages = vec![rcgen::KeyUsagePurpose::KeyCertSign];
-        let root = CertifiedIssuer::self_signed(root, KeyPair::generate()?)?;
+        let root = CertifiedIssuer::self_signed(root, key()?)?;
 
-        let (mut leaf, key) = (CertificateParams::new(["127.0.0.1".into()])?, KeyPair::generate()?);
+        let (mut leaf, key) = (CertificateParams::new(["127.0.0.1".into()])?, key()?);
         leaf.use_authority_key_identifier_extension = true;
         let chain = vec![leaf.signed_by(&key, &root)?.into()];
         let mut config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
