@@ -4,7 +4,7 @@ use arnese_mock::Mock;
 use flate2::write::GzEncoder;
 use serde_json::json;
 
-use crate::client::{Chat, MODEL, http, post, read};
+use crate::client::{Chat, MODEL, http, post, post_as, read};
 
 async fn mock() -> Mock {
     Mock::builder().start().await.unwrap()
@@ -99,4 +99,33 @@ async fn lists_models_page_by_page() {
     let second = get(&format!("?limit=1&after_id={}", all["first_id"].as_str().unwrap())).await;
     assert_eq!((&second["data"][0], &second["has_more"]), (&all["data"][1], &json!(true)));
     assert_eq!(all["has_more"], false);
+}
+
+/// Some recorders dropped the headers. The betas that those requests need are told from the body.
+#[tokio::test]
+#[ignore = "needs ARNESE_CORPUS"]
+async fn corpus_requests_of_unknown_betas_lack_nothing_but_their_documented_beta() {
+    const DOCUMENTED: [(&str, &str); 9] = [
+        ("mcp_servers", "mcp-client-2025-04-04"),
+        ("advisor_20260301", "advisor-tool-2026-03-01"),
+        ("context_management", "context-management-2025-06-27"),
+        ("compact_20260112", "compact-2026-01-12"),
+        ("task_budget", "task-budgets-2026-03-13"),
+        ("code_execution_20250522", "code-execution-2025-05-22"),
+        ("output_format", "structured-outputs-2025-11-13"),
+        ("computer_20251124", "computer-use-2025-11-24"),
+        ("computer_20250124", "computer-use-2025-01-24"),
+    ];
+    let (mock, mut sent) = (mock().await, 0);
+    for one in arnese_testkit::exchanges() {
+        if one.is_reply() && one.betas_unknown && !one.altered {
+            let used = DOCUMENTED.iter().filter(|(sign, _)| one.request.contains(sign));
+            let betas = used.map(|(_, beta)| *beta).collect::<Vec<_>>().join(",");
+            let request = post_as(&mock, "/v1/messages", &one.request, "2023-06-01", &betas);
+            let response = request.send().await.unwrap();
+            assert_eq!(response.status(), 200, "{}: {:?}", one.id, response.text().await);
+            sent += 1;
+        }
+    }
+    assert!(sent > 400, "{sent}");
 }
