@@ -16,7 +16,7 @@ use crate::{Status, models, serving, terminal, text};
   arnese mock --script replies.toml")]
 pub(crate) struct Args {
     /// The address to listen on; port 0 takes any free port
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8788")]
+    #[arg(long, value_name = "ADDR", value_parser = serving::address, default_value = "127.0.0.1:8788")]
     listen: SocketAddr,
     /// The replies: a script, or a recording. Without it, each offered tool is called once
     #[arg(long, value_name = "FILE")]
@@ -27,7 +27,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
     let mut builder = Mock::builder()
         .listen(args.listen)
-        .models(models::load()?)
+        .models(models::lasting()?)
         .keep_requests(0)
         .on_request(log);
     if let Some(path) = &args.script {

@@ -1,9 +1,18 @@
 //! How `arnese mock` and `arnese proxy` begin and end.
 
 use std::io::{self, Write};
+use std::net::{Ipv4Addr, SocketAddr};
 
 use crate::Status;
 use crate::signals::Signal;
+
+/// Reads `--listen`. A port alone is one of this machine's own.
+pub(crate) fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    match text.strip_prefix("localhost:").unwrap_or(text).parse() {
+        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) => text.parse().or(Err("give a port, or an address such as 127.0.0.1:8000")),
+    }
+}
 
 /// Makes room for many connections, and prints the server's URL.
 pub(crate) fn begin(url: &str) -> io::Result<()> {

@@ -13,7 +13,7 @@ use hyper::body::Frame;
 use tokio::time::sleep;
 
 use crate::Step;
-use crate::events::{self, Events, PING};
+use crate::events::{self, Events, Frames, PING};
 use crate::script::Break;
 
 pub(crate) type Response = http::Response<UnsyncBoxBody<Bytes, io::Error>>;
@@ -84,22 +84,24 @@ impl Delivery {
             let whole = after_blocks.unwrap_or(blocks.len().saturating_sub(1));
             blocks.truncate(whole.saturating_add(1));
             if let Some(broken) = blocks.get_mut(whole) {
-                broken.truncate(broken.len().div_ceil(2));
+                broken.keep_first_half();
             }
-            closing.clear();
+            closing = Frames::default();
             match how {
-                Break::Error(error) => closing.push(events::frame("error", &error.to_json())),
+                Break::Error(error) => {
+                    closing = Frames::of([events::frame("error", &error.to_json())])
+                }
                 Break::End => {}
                 Break::Cut => end = End::Cut,
                 Break::Stall { ping } => end = ping.map_or(End::Stall, End::Pings),
             }
         }
-        let mut delivery = Self { end, ..Self::whole(200, EVENT_STREAM, opening.concat()) };
+        let mut delivery = Self { end, ..Self::whole(200, EVENT_STREAM, opening) };
         for (index, frames) in blocks.iter().chain([&closing]).enumerate() {
             for (_, time) in step.waits.iter().filter(|(after, _)| *after == index) {
                 delivery.push(*time, "");
             }
-            for frame in frames {
+            for frame in frames.iter() {
                 delivery.push(step.pace, frame);
             }
         }

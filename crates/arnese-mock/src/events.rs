@@ -1,8 +1,9 @@
 //! From a message to its event stream.
 
 use std::borrow::Cow;
+use std::iter::once;
 
-use arnese_wire::json::{Kind, Object};
+use arnese_wire::json::{Kind, Object, quote};
 use arnese_wire::{Block, BlockKind, Node, Reply};
 
 pub(crate) const PING: &str = "event: ping\ndata: {\"type\": \"ping\"}\n\n";
@@ -12,9 +13,37 @@ const LATE_FIELDS: [&str; 4] = ["stop_reason", "stop_sequence", "stop_details", 
 
 /// The frames of one stream.
 pub(crate) struct Events {
-    pub(crate) opening: Vec<String>,
-    pub(crate) blocks: Vec<Vec<String>>,
-    pub(crate) closing: Vec<String>,
+    pub(crate) opening: String,
+    pub(crate) blocks: Vec<Frames>,
+    pub(crate) closing: Frames,
+}
+
+/// Frames that follow each other, in one text.
+#[derive(Default)]
+pub(crate) struct Frames {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Frames {
+    pub(crate) fn of(frames: impl IntoIterator<Item = String>) -> Self {
+        let mut all = Self::default();
+        frames.into_iter().for_each(|frame| all.push(&[&frame]));
+        all
+    }
+
+    pub(crate) fn keep_first_half(&mut self) {
+        self.ends.truncate(self.ends.len().div_ceil(2));
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+        once(&0).chain(&self.ends).zip(&self.ends).map(|(start, end)| &self.text[*start..*end])
+    }
+
+    fn push(&mut self, parts: &[&str]) {
+        self.text.extend(parts.iter().copied());
+        self.ends.push(self.text.len());
+    }
 }
 
 impl Events {
@@ -22,21 +51,24 @@ impl Events {
         let message = reply.json().root();
         let blocks = reply.blocks().enumerate();
         Self {
-            opening: vec![message_start(message), PING.into()],
+            opening: message_start(message) + PING,
             blocks: blocks.map(|(index, block)| block_events(index, block, delta_bytes)).collect(),
-            closing: vec![message_delta(message), event("message_stop", |event| event)],
+            closing: Frames::of([message_delta(message), event("message_stop", |event| event)]),
         }
     }
 }
 
 pub(crate) fn frame(name: &str, data: &str) -> String {
-    // Line breaks in JSON are only spacing, but would end the field.
-    let data: Cow<'_, str> = if data.contains(['\n', '\r']) {
-        data.replace(['\n', '\r'], " ").into()
+    ["event: ", name, "\ndata: ", &one_line(data), "\n\n"].concat()
+}
+
+/// Line breaks in JSON are only spacing, but would end the field.
+fn one_line(json: &str) -> Cow<'_, str> {
+    if json.contains('\n') || json.contains('\r') {
+        json.replace(['\n', '\r'], " ").into()
     } else {
-        data.into()
-    };
-    ["event: ", name, "\ndata: ", &data, "\n\n"].concat()
+        json.into()
+    }
 }
 
 fn event(name: &str, fill: impl FnOnce(Object) -> Object) -> String {
@@ -69,63 +101,83 @@ fn message_delta(message: Node<'_>) -> String {
     })
 }
 
-fn block_events(index: usize, block: Block<'_>, delta_bytes: usize) -> Vec<String> {
-    let index = index.to_string();
-    let (empty, deltas) = take_apart(block, delta_bytes);
-    let at = |name, key, json: Option<String>| {
-        event(name, |event| event.raw("index", &index).maybe_raw(key, json))
-    };
-    let mut frames = vec![at("content_block_start", "content_block", Some(empty))];
-    frames.extend(deltas.into_iter().map(|delta| at("content_block_delta", "delta", Some(delta))));
-    frames.push(at("content_block_stop", "", None));
-    frames
-}
-
-/// A block as it starts, and the deltas that complete it.
-fn take_apart(block: Block<'_>, delta_bytes: usize) -> (String, Vec<String>) {
+fn block_events(index: usize, block: Block<'_>, delta_bytes: usize) -> Frames {
+    let mut events = BlockEvents { index, frames: Frames::default() };
     let node = block.0;
     let emptied = |fields: &[(&str, &str)]| {
         replacing(node, |key, _| Some(fields.iter().find(|(name, _)| *name == key)?.1.into()))
     };
-    let deltas = |tag, key, text: &str, size| -> Vec<String> {
-        pieces(text, size).map(|piece| Object::tagged(tag).str(key, piece).finish()).collect()
-    };
     let text_of = |key| node.get_str(key).unwrap_or_default();
     match block.kind() {
         BlockKind::Text if node.kind() == Kind::Object => {
-            let cited = node.get("citations").into_iter().flat_map(Node::items);
-            let cite = |citation: Node<'_>| {
-                Object::tagged("citations_delta").raw("citation", citation.raw()).finish()
-            };
-            let mut all: Vec<_> = cited.map(cite).collect();
+            let cited: Vec<_> = node.get("citations").into_iter().flat_map(Node::items).collect();
             let fields = [("text", "\"\""), ("citations", "[]")];
-            let empty = emptied(if all.is_empty() { &fields[..1] } else { &fields });
-            all.extend(deltas("text_delta", "text", &text_of("text"), delta_bytes));
-            (empty, all)
+            events.start(&emptied(if cited.is_empty() { &fields[..1] } else { &fields }));
+            events.deltas("citations_delta", "citation", cited.iter().map(|it| one_line(it.raw())));
+            events.deltas("text_delta", "text", pieces(&text_of("text"), delta_bytes));
         }
         BlockKind::Thinking if node.tag() == "thinking" => {
-            let mut all = deltas("thinking_delta", "thinking", &text_of("thinking"), delta_bytes);
-            all.extend(deltas("signature_delta", "signature", &text_of("signature"), usize::MAX));
-            (emptied(&[("thinking", "\"\""), ("signature", "\"\"")]), all)
+            events.start(&emptied(&[("thinking", "\"\""), ("signature", "\"\"")]));
+            events.deltas("thinking_delta", "thinking", pieces(&text_of("thinking"), delta_bytes));
+            events.deltas(
+                "signature_delta",
+                "signature",
+                pieces(&text_of("signature"), usize::MAX),
+            );
         }
         BlockKind::Call | BlockKind::ServerCall => {
             let input = block.input().filter(|input| !input.is_empty()).map_or("", Node::raw);
             let input =
                 block.input().and_then(Block::unwrap_malformed_input).unwrap_or(input.into());
             let size = if block.toolset_name().is_some() { usize::MAX } else { delta_bytes };
+            events.start(&emptied(&[("input", "{}")]));
             // The API opens every input with an empty piece, and sends no more for `{}`.
-            let mut all = vec![Object::tagged("input_json_delta").str("partial_json", "").finish()];
-            all.extend(deltas("input_json_delta", "partial_json", &input, size));
-            (emptied(&[("input", "{}")]), all)
+            events.deltas(
+                "input_json_delta",
+                "partial_json",
+                once(quote("")).chain(pieces(&input, size)),
+            );
         }
-        _ => (node.raw().into(), Vec::new()),
+        _ => events.start(node.raw()),
+    }
+    events.stop()
+}
+
+struct BlockEvents {
+    index: usize,
+    frames: Frames,
+}
+
+impl BlockEvents {
+    fn start(&mut self, block: &str) {
+        let opening = self.opening("content_block_start");
+        self.frames.push(&[&opening, r#","content_block":"#, &one_line(block), "}\n\n"]);
+    }
+
+    /// An event for each value, which is JSON on one line.
+    fn deltas(&mut self, tag: &str, key: &str, values: impl Iterator<Item = impl AsRef<str>>) {
+        let opening = self.opening("content_block_delta");
+        let opening = format!(r#"{opening},"delta":{{"type":"{tag}","{key}":"#);
+        for value in values {
+            self.frames.push(&[&opening, value.as_ref(), "}}\n\n"]);
+        }
+    }
+
+    fn stop(mut self) -> Frames {
+        self.frames.push(&[&self.opening("content_block_stop"), "}\n\n"]);
+        self.frames
+    }
+
+    fn opening(&self, name: &str) -> String {
+        format!("event: {name}\ndata: {{\"type\":\"{name}\",\"index\":{}", self.index)
     }
 }
 
-fn pieces(mut text: &str, bytes: usize) -> impl Iterator<Item = &str> {
+/// `text` as JSON strings of about `bytes` each.
+fn pieces(mut text: &str, bytes: usize) -> impl Iterator<Item = String> {
     std::iter::from_fn(move || {
         let piece;
         (piece, text) = text.split_at(text.ceil_char_boundary(bytes.max(1)));
-        (!piece.is_empty()).then_some(piece)
+        (!piece.is_empty()).then(|| quote(piece))
     })
 }

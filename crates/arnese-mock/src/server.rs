@@ -2,15 +2,16 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use std::{fmt, io};
 
 use arnese_check::Options;
 use arnese_wire::{ApiError, MAX_REQUEST_BYTES, Models};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Incoming;
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -22,7 +23,6 @@ use crate::delivery::Response;
 use crate::recent::lock;
 use crate::{Request, Script};
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
 type Observer = Box<dyn Fn(&Request) + Send + Sync>;
 
 /// A running mock. Dropping it closes its port and its connections.
@@ -88,6 +88,12 @@ impl Drop for Mock {
     }
 }
 
+impl fmt::Debug for Mock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Mock").field(&self.url).finish()
+    }
+}
+
 impl MockBuilder {
     /// Takes the replies from `script`.
     pub fn script(mut self, script: impl Into<Script>) -> Self {
@@ -102,8 +108,8 @@ impl MockBuilder {
     }
 
     /// Takes the facts about models from `models`.
-    pub fn models(mut self, models: Models) -> Self {
-        self.options.models = Cow::Owned(models);
+    pub fn models(mut self, models: &'static Models) -> Self {
+        self.options.models = Cow::Borrowed(models);
         self
     }
 
@@ -161,23 +167,29 @@ async fn serve(listener: TcpListener, shared: Arc<Shared>) {
     }
 }
 
-async fn handle(
-    shared: Arc<Shared>,
-    request: http::Request<Incoming>,
-) -> Result<Response, Failure> {
+async fn handle(shared: Arc<Shared>, request: http::Request<Incoming>) -> hyper::Result<Response> {
     let (head, body) = request.into_parts();
-    let body = match Limited::new(body, MAX_REQUEST_BYTES).collect().await {
-        Ok(body) => Some(body.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => None,
-        Err(error) => return Err(error),
-    };
-    let mut request = Request::new(head, body);
+    let mut request = Request::new(head, read(body).await?);
     let delivery = shared.api.answer(&mut request);
     if let Some(observer) = &shared.observer {
         observer(&request);
     }
     shared.keep(request);
     Ok(delivery.into_response().await)
+}
+
+/// The whole body, or nothing if it is too large. Each piece is let go as it comes.
+async fn read(mut body: Incoming) -> hyper::Result<Option<Bytes>> {
+    let declared = body.size_hint().lower().min(MAX_REQUEST_BYTES as u64);
+    let mut whole = Vec::with_capacity(declared as usize);
+    while let Some(frame) = body.frame().await {
+        let data = frame?.into_data().unwrap_or_default();
+        if whole.len() + data.len() > MAX_REQUEST_BYTES {
+            return Ok(None);
+        }
+        whole.extend_from_slice(&data);
+    }
+    Ok(Some(whole.into()))
 }
 
 impl Shared {

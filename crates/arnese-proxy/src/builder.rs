@@ -74,8 +74,8 @@ impl ProxyBuilder {
     }
 
     /// Takes the facts about models from `models`.
-    pub fn models(mut self, models: Models) -> Self {
-        self.config.check.models = Cow::Owned(models);
+    pub fn models(mut self, models: &'static Models) -> Self {
+        self.config.check.models = Cow::Borrowed(models);
         self
     }
 

@@ -3,12 +3,13 @@
 //! A request names no conversation. It is known by the newest reply in it, which the next turn
 //! still holds whatever else was edited or trimmed; before any reply, by its first message.
 
-use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Mutex;
 use std::time::Duration;
 
 use arnese_check::cache::Fingerprint;
 use arnese_wire::{BlockKind, Json, Message, Models, Node, Role};
+use foldhash::quality::RandomState;
 use http::HeaderMap;
 use lru::LruCache;
 use tokio::time::Instant;
@@ -35,9 +36,6 @@ struct Followed {
 /// What is kept of a request: digests, and none of its content.
 pub(crate) struct Turn {
     print: Fingerprint,
-    /// What its conversation may be filed under, newest first.
-    keys: Vec<u64>,
-    is_first: bool,
     lifetime: Duration,
     weight: usize,
 }
@@ -45,11 +43,11 @@ pub(crate) struct Turn {
 impl CacheWatch {
     pub(crate) fn new() -> Self {
         let followed = Followed { turns: LruCache::unbounded(), weight: 0 };
-        Self { followed: Mutex::new(followed), hasher: RandomState::new() }
+        Self { followed: Mutex::new(followed), hasher: RandomState::default() }
     }
 
     /// Reads a request, if it uses the cache and holds its whole history.
-    pub(crate) fn read(&self, json: &Json, headers: &HeaderMap, models: &Models) -> Option<Turn> {
+    pub(crate) fn read(json: &Json, models: &Models) -> Option<Turn> {
         let root = json.root();
         let list = |key| root.get(key).into_iter().flat_map(Node::items);
         let messages = || list("messages").map(Message);
@@ -64,30 +62,28 @@ impl CacheWatch {
         if root.get("thread").is_some_and(|thread| !thread.is_null()) {
             return None;
         }
-
-        // Caches are not shared between accounts.
-        let account = self.hasher.hash_one(headers::credentials(headers).next());
-        let replies = || messages().filter(|message| message.role() == Some(Role::Assistant));
-        let landmarks = messages().take(1).chain(replies().filter(|reply| is_distinctive(*reply)));
-        let mut keys: Vec<_> = landmarks.map(|message| self.key(account, message)).collect();
-        keys.reverse();
         Some(Turn {
             print: Fingerprint::of(root, models),
-            keys,
-            is_first: replies().next().is_none(),
             lifetime: Duration::from_mins(if is_for_an_hour { 60 } else { 5 }),
             weight: BASE_WEIGHT + parts().count(),
         })
     }
 
     /// Files a request that was served, and says why if it could not read what the last one cached.
-    pub(crate) fn served(&self, turn: Turn) -> Option<String> {
-        let key = *turn.keys.first()?;
-        let earlier = if turn.is_first {
+    pub(crate) fn served(&self, turn: Turn, json: &Json, headers: &HeaderMap) -> Option<String> {
+        // Caches are not shared between accounts.
+        let account = self.hasher.hash_one(headers::credentials(headers).next());
+        let messages = json.root().get("messages")?.items().map(Message);
+        let replies: Vec<_> =
+            messages.clone().filter(|it| it.role() == Some(Role::Assistant)).collect();
+        // Newest first. The search mostly ends at the second.
+        let landmarks = replies.iter().copied().rev().filter(|reply| is_distinctive(*reply));
+        let mut keys = landmarks.chain(messages.take(1)).map(|it| self.key(account, it)).peekable();
+        let key = *keys.peek()?;
+        let earlier = if replies.is_empty() {
             None
         } else {
-            let mut followed = lock(&self.followed);
-            turn.keys.iter().find_map(|key| followed.take(*key))
+            keys.find_map(|key| lock(&self.followed).take(key))
         };
         let loss = earlier.and_then(|(at, earlier)| loss(&earlier, at.elapsed(), &turn));
         lock(&self.followed).put(key, turn);
@@ -159,7 +155,7 @@ mod tests {
             ],
         });
         let json = request.to_string().parse().unwrap();
-        watch.served(watch.read(&json, &HeaderMap::new(), Models::builtin()).unwrap())
+        watch.served(CacheWatch::read(&json, Models::builtin()).unwrap(), &json, &HeaderMap::new())
     }
 
     #[tokio::test(start_paused = true)]

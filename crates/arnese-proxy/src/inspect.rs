@@ -18,7 +18,7 @@ pub(crate) struct Inspector {
     options: Options,
     max_body: usize,
     unbound: Unbound,
-    pub caches: CacheWatch,
+    caches: CacheWatch,
 }
 
 /// A request as it will go upstream, and what was learned about it.
@@ -32,7 +32,7 @@ pub(crate) struct Inspected {
     /// The answer to give in place of sending it.
     pub rejection: Option<ApiError>,
     /// What to file once it is served, if it uses the cache.
-    pub turn: Option<Turn>,
+    turn: Option<Turn>,
     pub lease: Lease,
 }
 
@@ -128,9 +128,14 @@ impl Inspector {
     }
 
     fn follow(&self, inspected: &mut Inspected) {
-        let (headers, models) = (inspected.request.headers(), &self.options.models);
-        inspected.turn =
-            inspected.json.as_ref().and_then(|it| self.caches.read(it, headers, models));
+        let json = inspected.json.as_ref();
+        inspected.turn = json.and_then(|json| CacheWatch::read(json, &self.options.models));
+    }
+
+    /// Notes that a request was served, and says why if it lost its conversation's cache.
+    pub(crate) fn served(&self, inspected: &mut Inspected) -> Option<String> {
+        let (turn, json) = (inspected.turn.take()?, inspected.json.as_ref()?);
+        self.caches.served(turn, json, inspected.request.headers())
     }
 
     /// Mends what is safe to mend, and returns what is left.

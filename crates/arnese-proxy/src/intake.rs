@@ -14,7 +14,7 @@ use crate::budget::Lease;
 
 /// The slowest upload that is let run: a kilobyte a second.
 const TIME_PER_BYTE: Duration = Duration::from_millis(1);
-/// How much room is made on the word of a `content-length` alone.
+/// How much room is made on the word of a `content-length` alone. Once that is full, it is believed.
 const MAX_RESERVED: usize = 4 * 1024 * 1024;
 
 /// Why a body was not read.
@@ -73,6 +73,9 @@ impl Paced {
             // a reset in place of the answer.
             whole.take_if(|_| !lease.grow(data.len()));
             if let Some(whole) = &mut whole {
+                if length > whole.capacity() {
+                    whole.reserve(declared.saturating_sub(whole.len()));
+                }
                 whole.extend_from_slice(&data);
             }
         }

@@ -27,6 +27,7 @@ mod redact;
 mod relay;
 mod route;
 mod server;
+mod socket;
 mod splice;
 mod thinking;
 mod upstream;

@@ -118,7 +118,10 @@ impl Take {
         let mut text = |headers, body| {
             let plain = coding::decode(headers, body, MAX_REQUEST_BYTES, &mut self.lease);
             let plain = plain.ok_or("a body can't be decompressed")?;
-            Ok::<_, Failure>(String::from_utf8_lossy(&plain).into_owned())
+            // The strict check is many times faster than the lossy one.
+            let text =
+                str::from_utf8(&plain).map_or_else(|_| String::from_utf8_lossy(&plain), Into::into);
+            Ok::<_, Failure>(text.into_owned())
         };
         let asked = self.request.headers();
         let (request, response) =
@@ -130,7 +133,10 @@ impl Take {
         exchange.content_type =
             headers::text(&self.headers, CONTENT_TYPE).unwrap_or_default().into();
         redact(&mut exchange, headers::credentials(asked));
-        let mut line = serde_json::to_vec(&exchange)?;
+        // With room for escapes, so that it is seldom moved.
+        let mut line =
+            Vec::with_capacity((exchange.request.len() + exchange.response.len()) * 3 / 2);
+        serde_json::to_writer(&mut line, &exchange)?;
         line.push(b'\n');
         end_torn_line(file)?;
         Ok(file.write_all(&line)?)

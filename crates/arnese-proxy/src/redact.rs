@@ -5,6 +5,7 @@ use arnese_wire::{Exchange, Json, Node};
 
 use crate::splice::splice;
 
+const SERVERS: &str = "mcp_servers";
 const MASK: &str = "[redacted]";
 
 /// A shorter key is a dummy such as `test`, which ordinary text may hold too.
@@ -13,19 +14,9 @@ const MIN_SECRET: usize = 16;
 /// Masks what `mcp_servers` holds, then any other copy of those tokens or of the request's `keys`.
 pub(crate) fn redact<'a>(exchange: &mut Exchange, keys: impl Iterator<Item = &'a str>) {
     let mut secrets: Vec<String> = keys.map(str::to_owned).collect();
-    match exchange.request.parse::<Json>() {
-        Ok(json) => {
-            let mut found = Vec::new();
-            for (_, servers) in json.root().entries().filter(|(key, _)| key.is_str("mcp_servers")) {
-                gather(servers, &mut found);
-            }
-            secrets.extend(found.iter().filter_map(|(node, _)| Some(node.raw_str()?.to_owned())));
-            let masks = found.into_iter().map(|(node, mask)| (node.span(), quote(&mask)));
-            exchange.request = splice(json.as_str(), masks);
-        }
-        // In broken JSON there is no telling where a token ends.
-        Err(_) if exchange.request.contains("mcp_servers") => exchange.request = MASK.to_owned(),
-        Err(_) => {}
+    // A key may be spelled with escapes.
+    if [SERVERS, "\\u00"].iter().any(|sign| exchange.request.contains(sign)) {
+        secrets.extend(mask_servers(&mut exchange.request));
     }
     for secret in secrets.iter().filter(|secret| secret.len() >= MIN_SECRET) {
         for text in [&mut exchange.request, &mut exchange.response] {
@@ -34,6 +25,23 @@ pub(crate) fn redact<'a>(exchange: &mut Exchange, keys: impl Iterator<Item = &'a
             }
         }
     }
+}
+
+/// Masks what `mcp_servers` holds, and returns what was there.
+fn mask_servers(request: &mut String) -> Vec<String> {
+    let Ok(json) = request.parse::<Json>() else {
+        // In broken JSON there is no telling where a token ends.
+        if request.contains(SERVERS) {
+            MASK.clone_into(request);
+        }
+        return Vec::new();
+    };
+    let mut found = Vec::new();
+    for (_, servers) in json.root().entries().filter(|(key, _)| key.is_str(SERVERS)) {
+        gather(servers, &mut found);
+    }
+    *request = splice(json.as_str(), found.iter().map(|(node, mask)| (node.span(), quote(mask))));
+    found.iter().filter_map(|(node, _)| Some(node.raw_str()?.to_owned())).collect()
 }
 
 /// Finds each string that may be secret, with what to write instead. Only fields that are known to

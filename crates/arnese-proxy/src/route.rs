@@ -164,8 +164,9 @@ impl Router {
             reporter.tell(EventKind::Repaired(repair));
             (response, _) = self.attempt(inspected, reporter).await;
         }
-        let served = inspected.turn.take().filter(|_| response.status().is_success());
-        if let Some(why) = served.and_then(|turn| self.inspector.caches.served(turn)) {
+        if response.status().is_success()
+            && let Some(why) = self.inspector.served(inspected)
+        {
             reporter.tell(EventKind::CacheLost(why));
         }
         response

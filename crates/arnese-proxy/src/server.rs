@@ -1,10 +1,10 @@
 //! The HTTP server and its handle.
 
 use std::convert::Infallible;
-use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -17,10 +17,10 @@ use tokio::task::JoinSet;
 use crate::builder::{Config, Observer};
 use crate::metrics::Monitor;
 use crate::route::Router;
+use crate::socket::Rationed;
 use crate::{ProxyBuilder, Summary, Upstream, pool, unable};
 
-/// The limit on a request's head. A connection keeps a buffer of up to this size while it streams.
-const READ_BUFFER: usize = 16 * 1024;
+const MAX_HEAD_BYTES: usize = 16 * 1024;
 const BACKLOG: u32 = 4096;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
@@ -86,6 +86,12 @@ impl Proxy {
     }
 }
 
+impl fmt::Debug for Proxy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Proxy").field(&self.url).finish()
+    }
+}
+
 fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
     let socket = match address {
         SocketAddr::V4(_) => TcpSocket::new_v4()?,
@@ -109,7 +115,7 @@ async fn serve(
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
         .header_read_timeout(router.config.read_timeout)
-        .max_buf_size(READ_BUFFER)
+        .max_buf_size(MAX_HEAD_BYTES)
         .auto_date_header(false);
     let mut open = Connections::default();
     let mut pruning = tokio::time::interval(pool::IDLE_TIMEOUT / 2);
@@ -131,8 +137,10 @@ async fn serve(
         let router = router.clone();
         let service = service_fn(move |request| {
             let answer = router.clone().answer(request);
-            async { Ok::<_, Infallible>(answer.await) }
+            // Boxed, since the connection keeps room for this future while its reply streams.
+            Box::pin(async { Ok::<_, Infallible>(answer.await) })
         });
-        open.tasks.spawn(open.graceful.watch(http.serve_connection(TokioIo::new(socket), service)));
+        let socket = TokioIo::new(Rationed::new(socket));
+        open.tasks.spawn(open.graceful.watch(http.serve_connection(socket, service)));
     }
 }

@@ -28,7 +28,7 @@ const MIB: usize = 1024 * 1024;
 pub(crate) struct Args {
     /// The address to listen on; port 0 takes any free port [default: 127.0.0.1:8787, or a free
     /// port with a COMMAND]
-    #[arg(long, value_name = "ADDR")]
+    #[arg(long, value_name = "ADDR", value_parser = serving::address)]
     listen: Option<SocketAddr>,
     /// Where requests go [default: https://api.anthropic.com, or with a COMMAND the
     /// ANTHROPIC_BASE_URL that it would have used]
@@ -103,7 +103,7 @@ impl Args {
             Mode::Reject => arnese_proxy::Mode::Reject,
         };
         let mut proxy = Proxy::builder(self.upstream()?).listen(self.address()).mode(mode);
-        proxy = self.ignore.iter().fold(proxy.models(models::load()?), ProxyBuilder::ignore);
+        proxy = self.ignore.iter().fold(proxy.models(models::lasting()?), ProxyBuilder::ignore);
         proxy = given(proxy, self.record.as_ref(), ProxyBuilder::record);
         proxy = given(proxy, self.max_body, ProxyBuilder::max_body);
         proxy = given(proxy, self.max_in_flight, ProxyBuilder::max_in_flight);

@@ -56,7 +56,8 @@ impl Session {
 
         let mut mock = None;
         let client = if let Some(path) = &options.script {
-            let scripted = Mock::builder().script(mock::read_script(path)?).models(models::load()?);
+            let scripted =
+                Mock::builder().script(mock::read_script(path)?).models(models::lasting()?);
             let url = mock.insert(scripted.keep_requests(0).start().await?).url();
             terminal::note(
                 WARNING,

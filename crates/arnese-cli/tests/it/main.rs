@@ -17,5 +17,7 @@ mod proxy;
 mod receiver;
 #[cfg(target_os = "linux")]
 mod run;
+#[cfg(unix)]
+mod serving;
 mod setup;
 mod show;

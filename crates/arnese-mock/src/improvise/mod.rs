@@ -4,9 +4,10 @@ mod example;
 mod pattern;
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use arnese_wire::{Block, BlockKind, Message, Model, Node, Toolset};
+use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use crate::catalogue::unasked_thinking;
@@ -41,7 +42,7 @@ pub(crate) fn step(request: &Request, model: Option<&Model>) -> Step {
     let owed = offer.unresolved.values().copied().map(unavailable).fold(Step::new(), Step::block);
     let mut step = thought.into_iter().fold(owed, Step::thinking);
     if !is_forced && mode != "none" {
-        step = offer.search(step, request.turn());
+        step = offer.search(step, request);
     }
     let is_serial = choice.and_then(|choice| choice.get("disable_parallel_tool_use")?.as_bool());
     let limit = if is_serial == Some(true) { 1 } else { usize::MAX };
@@ -144,7 +145,7 @@ impl<'a> Offer<'a> {
     }
 
     /// Uses the API's own tool search, if that is offered and not yet used.
-    fn search(&mut self, step: Step, turn: usize) -> Step {
+    fn search(&mut self, step: Step, request: &Request) -> Step {
         let search = self.tools.iter().find(|(_, tool)| tool.tag().starts_with("tool_search_tool"));
         let Some((search, _)) = search.filter(|(name, _)| !self.called.contains(name)) else {
             return step;
@@ -156,7 +157,7 @@ impl<'a> Offer<'a> {
         let found: Vec<_> = hidden.take(SEARCH_RESULTS).map(|(name, _)| name.clone()).collect();
         let listed: Vec<_> =
             found.iter().map(|name| json!({"type": "tool_reference", "tool_name": name})).collect();
-        let id = format!("srvtoolu_search{turn}");
+        let id = format!("srvtoolu_search{}", request.turn());
         let key = if search.ends_with("regex") { "pattern" } else { "query" };
         let input = json!({key: found.first().map_or("tool", |name| name)});
         let call = json!({"type": "server_tool_use", "id": id, "name": search, "input": input});

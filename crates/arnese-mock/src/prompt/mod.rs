@@ -165,7 +165,7 @@ impl Prompt {
             digest: mix(digest, own.meaning ^ own.order),
             bytes: bytes + own.bytes,
             position: position + usize::from(!is_run),
-            marker: cache::lifetime(node.get("cache_control")),
+            marker: own.is_marked.then(|| cache::lifetime(node.get("cache_control"))).flatten(),
             is_markable,
         });
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use arnese_check::cache::digest::Digest;
 use arnese_wire::{Block, BlockKind, Exchange, Json, Message, Node, Role};
 use bytes::Bytes;
 
@@ -45,7 +46,7 @@ impl Replay {
             {
                 threads.insert(id.into_owned(), extend(outline, Message(reply.json().root())));
             }
-            for key in [digest(request.canonical()), outline] {
+            for key in [meaning(request), outline] {
                 answers.entry(key).or_default().push((exchange.status, response.clone()));
             }
         }
@@ -60,8 +61,13 @@ impl Replay {
     pub(super) fn find(&self, request: &Request) -> Option<(&Step, u64)> {
         let filed = |key| Some((self.0.get(&key)?, key));
         let body = request.sent.as_ref().filter(|_| !self.is_empty())?;
-        filed(digest(body.root().canonical())).or_else(|| filed(request.messages().fold(0, extend)))
+        filed(meaning(body.root())).or_else(|| filed(request.messages().fold(0, extend)))
     }
+}
+
+/// The same for any spacing, escapes and order of keys.
+fn meaning(value: Node<'_>) -> u64 {
+    Digest::of_setting(Some(value))
 }
 
 /// A step that gives each answer once, and then keeps to the last.
@@ -82,9 +88,7 @@ fn extend(outline: u64, message: Message<'_>) -> u64 {
     let mark = |block: Block<'_>| match block.kind() {
         BlockKind::Text => block.text().filter(|text| !text.trim().is_empty()).map(digest),
         BlockKind::Call | BlockKind::Result | BlockKind::ServerCall => block.call_id().map(digest),
-        BlockKind::Image | BlockKind::Document => {
-            block.0.get("source").map(Node::canonical).map(digest)
-        }
+        BlockKind::Image | BlockKind::Document => block.0.get("source").map(meaning),
         _ => None,
     };
     message

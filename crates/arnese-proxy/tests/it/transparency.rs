@@ -197,5 +197,5 @@ async fn a_wrong_upstream_is_refused_at_the_start() {
     let url = Origin::new().await.url;
     let own = url.trim_start_matches("http://").parse().unwrap();
     let started = Proxy::builder(url.parse().unwrap()).listen(own).start().await;
-    assert_eq!(started.err().unwrap().to_string(), "the upstream is the proxy's own address");
+    assert_eq!(started.unwrap_err().to_string(), "the upstream is the proxy's own address");
 }
