@@ -3,8 +3,8 @@
 use arnese_wire::{Node, Toolset};
 use foldhash::HashMap;
 
-use crate::request::Tool;
 use crate::tally::is_long;
+use crate::tool::Tool;
 
 /// Facts about `tools` and `system`, so that no later check walks them again.
 #[derive(Default)]

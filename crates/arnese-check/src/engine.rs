@@ -7,9 +7,10 @@ use arnese_wire::{Node, Role};
 use crate::item::{Entry, Item};
 use crate::path::Scope;
 use crate::report::Report;
-use crate::request::{Request, Tool};
+use crate::request::Request;
 use crate::rule::{BlockCheck, Check, EndCheck, HeadCheck, MessageCheck, ToolCheck, TurnCheck};
 use crate::tally::Tally;
+use crate::tool::Tool;
 use crate::{Finding, Ledger, Rule, Severity};
 
 /// What a check of the history is shown.

@@ -8,7 +8,7 @@ use arnese_wire::{Block, BlockKind, Message, Node, Role};
 
 use crate::Ledger;
 use crate::ledger::Answer;
-use crate::request::Tool;
+use crate::tool::Tool;
 
 /// Where a message, or a block of one, lies.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

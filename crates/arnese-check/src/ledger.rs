@@ -1,10 +1,13 @@
 //! The account of calls and their results.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::fmt;
+use std::hash::BuildHasher;
+use std::ops::Range;
 
 use arnese_wire::{Block, BlockKind, Message, Node, Role};
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use crate::item::{Entry, Item, Place};
 
@@ -14,9 +17,12 @@ use crate::item::{Entry, Item, Place};
 /// to the turn before them.
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
-    calls: Vec<Call>,
-    /// The latest call of each id.
-    by_id: HashMap<Arc<str>, usize>,
+    calls: Vec<Record>,
+    /// The ids and names of all the calls, so that none needs an allocation of its own.
+    names: String,
+    /// The latest call of each id, with that id's hash.
+    by_id: HashTable<(u64, usize)>,
+    hasher: RandomState,
     /// Where the calls of the latest assistant turn begin.
     batch: usize,
     /// Whether code made one of them.
@@ -28,18 +34,24 @@ pub struct Ledger {
 }
 
 /// A call that the assistant made.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    names: &'a str,
+    record: &'a Record,
+}
+
 #[derive(Clone, Debug)]
-pub struct Call {
-    id: Arc<str>,
-    name: Box<str>,
-    toolset_name: Option<Box<str>>,
+struct Record {
+    id: Range<usize>,
+    name: Range<usize>,
+    toolset_name: Option<Range<usize>>,
     from_code: bool,
     state: State,
     /// How many more calls of its turn have its id and await a result.
     twins: usize,
-    pub(crate) by_server: bool,
-    pub(crate) turn: usize,
-    pub(crate) place: Place,
+    by_server: bool,
+    turn: usize,
+    place: Place,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,13 +106,14 @@ impl Ledger {
     }
 
     /// The client calls of the latest assistant turn that have no result yet, in order.
-    pub fn open_calls(&self) -> impl Iterator<Item = &Call> {
-        self.calls[self.batch..].iter().filter(|call| !call.by_server && call.state == State::Open)
+    pub fn open_calls(&self) -> impl Iterator<Item = Call<'_>> {
+        let batch = (self.batch..self.calls.len()).map(|index| self.call_at(index));
+        batch.filter(|call| !call.record.by_server && call.record.state == State::Open)
     }
 
     /// The calls that were answered with `"status": "running"` and have not ended, in order.
-    pub fn running_calls(&self) -> impl Iterator<Item = &Call> {
-        self.running.iter().map(|&index| &self.calls[index])
+    pub fn running_calls(&self) -> impl Iterator<Item = Call<'_>> {
+        self.running.iter().map(|&index| self.call_at(index))
     }
 
     /// Whether the API still owes the result of a call of its own. Until it has given it, a user
@@ -111,28 +124,38 @@ impl Ledger {
 
     /// Whether any call so far has this id.
     pub fn has_id(&self, id: &str) -> bool {
-        self.by_id.contains_key(id)
+        self.index_of(id).is_some()
     }
 
     /// The latest call with this id.
-    pub(crate) fn call(&self, id: &str) -> Option<&Call> {
-        self.by_id.get(id).map(|&index| &self.calls[index])
+    pub(crate) fn call(&self, id: &str) -> Option<Call<'_>> {
+        self.index_of(id).map(|index| self.call_at(index))
+    }
+
+    fn call_at(&self, index: usize) -> Call<'_> {
+        Call { names: &self.names, record: &self.calls[index] }
+    }
+
+    fn index_of(&self, id: &str) -> Option<usize> {
+        let found =
+            self.by_id.find(self.hasher.hash_one(id), |&(_, index)| self.call_at(index).id() == id);
+        found.map(|&(_, index)| index)
     }
 
     pub(crate) fn message_count(&self) -> usize {
         self.messages
     }
 
-    pub(crate) fn open_server_calls(&self) -> impl Iterator<Item = &Call> {
-        self.open_server.iter().map(|&index| &self.calls[index])
+    pub(crate) fn open_server_calls(&self) -> impl Iterator<Item = Call<'_>> {
+        self.open_server.iter().map(|&index| self.call_at(index))
     }
 
     /// The call that a result belongs to, however badly.
-    pub(crate) fn call_of(&self, answer: Answer) -> Option<&Call> {
+    pub(crate) fn call_of(&self, answer: Answer) -> Option<Call<'_>> {
         use Answer::*;
         match answer {
             First(i) | Late(i) | Again(i) | AfterFinal(i) | ToServer(i) | Stale(i) => {
-                self.calls.get(i)
+                Some(self.call_at(i))
             }
             Unknown => None,
         }
@@ -169,7 +192,7 @@ impl Ledger {
             (BlockKind::ServerResult, Some(Role::Assistant)) => true,
             _ => return Answer::Unknown,
         };
-        let Some(&index) = self.by_id.get(&*item.id()) else { return Answer::Unknown };
+        let Some(index) = self.index_of(&item.id()) else { return Answer::Unknown };
         let call = &self.calls[index];
         let in_reach = from_server || index >= self.batch;
         match (call.by_server, from_server, call.state) {
@@ -202,8 +225,11 @@ impl Ledger {
     }
 
     fn open(&mut self, item: &Item<'_>) {
-        let (id, index): (Arc<str>, _) = (item.id().into(), self.calls.len());
-        let latest = self.by_id.entry(Arc::clone(&id)).or_insert(index);
+        let (id, index) = (item.id(), self.calls.len());
+        let hash = self.hasher.hash_one(&*id);
+        let is_same = |&(_, other): &(u64, usize)| self.names[self.calls[other].id.clone()] == id;
+        let entry = self.by_id.entry(hash, is_same, |&(hash, _)| hash);
+        let (_, latest) = entry.or_insert((hash, index)).into_mut();
         if (self.batch..index).contains(latest) {
             self.calls[*latest].twins += 1;
             return;
@@ -215,10 +241,14 @@ impl Ledger {
         }
         let from_code = item.caller.is_some() && Block(item.node).is_called_from_code();
         self.batch_from_code |= from_code && !by_server;
-        self.calls.push(Call {
-            id,
-            name: item.name().into(),
-            toolset_name: item.toolset_name.and_then(Node::as_str).map(Into::into),
+        let mut keep = |text: &str| {
+            self.names.push_str(text);
+            self.names.len() - text.len()..self.names.len()
+        };
+        self.calls.push(Record {
+            id: keep(&id),
+            name: keep(&item.name()),
+            toolset_name: item.toolset_name.and_then(Node::as_str).map(|name| keep(&name)),
             from_code,
             state: State::Open,
             twins: 0,
@@ -243,30 +273,45 @@ impl Ledger {
     }
 }
 
-impl Call {
+impl<'a> Call<'a> {
     /// The id that its result must give.
-    pub fn id(&self) -> &str {
-        &self.id
+    pub fn id(self) -> &'a str {
+        &self.names[self.record.id.clone()]
     }
 
     /// The tool, or the member of a toolset, that it names.
-    pub fn name(&self) -> &str {
-        &self.name
+    pub fn name(self) -> &'a str {
+        &self.names[self.record.name.clone()]
     }
 
     /// The toolset of a member's call, which its result must repeat.
-    pub fn toolset_name(&self) -> Option<&str> {
-        self.toolset_name.as_deref()
+    pub fn toolset_name(self) -> Option<&'a str> {
+        self.record.toolset_name.clone().map(|name| &self.names[name])
     }
 
     /// Whether code in the API's container made it.
-    pub(crate) fn is_from_code(&self) -> bool {
-        self.from_code
+    pub(crate) fn is_from_code(self) -> bool {
+        self.record.from_code
+    }
+
+    /// The number of its turn.
+    pub(crate) fn turn(self) -> usize {
+        self.record.turn
+    }
+
+    pub(crate) fn place(self) -> &'a Place {
+        &self.record.place
     }
 }
 
-impl std::fmt::Display for Call {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "call `{}` to `{}`", self.id, self.name)
+impl fmt::Display for Call<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "call `{}` to `{}`", self.id(), self.name())
+    }
+}
+
+impl fmt::Debug for Call<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }

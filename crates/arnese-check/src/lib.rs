@@ -41,6 +41,7 @@ mod rules;
 pub mod schema;
 mod shape;
 mod tally;
+mod tool;
 mod wording;
 
 pub use checker::{Checker, check};

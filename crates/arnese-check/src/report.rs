@@ -8,8 +8,8 @@ use crate::echo::{Half, Pairing};
 use crate::item::{Item, Place};
 use crate::path::Scope;
 use crate::repair::{Edit, Fix};
-use crate::request::Tool;
 use crate::rule::Stage;
+use crate::tool::Tool;
 use crate::wording::Wording;
 use crate::{Finding, Options, Rule, Safety, Severity};
 

@@ -6,6 +6,7 @@ use arnese_wire::json::Kind;
 use arnese_wire::{API_VERSION, Model, Node};
 
 use crate::catalogue::Catalogue;
+use crate::tool::Tool;
 use crate::{Endpoint, Options};
 
 /// The betas whose effect on a request's fields is known, without their dates.
@@ -49,18 +50,6 @@ pub(crate) struct Request<'a> {
     model_id: Option<Node<'a>>,
     continues_thread: bool,
     has_betas_in_body: bool,
-}
-
-/// One entry of `tools`, or a definition in a `tool_addition`.
-#[derive(Clone)]
-pub(crate) struct Tool<'a> {
-    /// Its place in `tools`; 0 for one defined in a message.
-    pub index: usize,
-    pub node: Node<'a>,
-    /// Its name, or `""`.
-    pub name: Cow<'a, str>,
-    /// Its `type`; `custom` if it has none.
-    pub tag: Cow<'a, str>,
 }
 
 impl<'a> Request<'a> {
@@ -181,50 +170,4 @@ pub(crate) fn messages_of(root: Node<'_>) -> Option<Node<'_>> {
 pub(crate) fn tools_of(root: Node<'_>) -> Option<Node<'_>> {
     let bare = root.kind() == Kind::Array && messages_of(root).is_none();
     if bare { Some(root) } else { root.get("tools") }
-}
-
-impl<'a> Tool<'a> {
-    pub(crate) fn all(root: Node<'a>) -> impl Iterator<Item = Self> + use<'a> {
-        tools_of(root)
-            .into_iter()
-            .flat_map(Node::items)
-            .enumerate()
-            .map(|(index, node)| Self::new(index, node))
-    }
-
-    pub(crate) fn new(index: usize, node: Node<'a>) -> Self {
-        let name = node.get_str("name").unwrap_or_default();
-        Self { index, node, name, tag: node.get_str("type").unwrap_or("custom".into()) }
-    }
-
-    /// Whether the user defines it, rather than Anthropic.
-    pub(crate) fn is_custom(&self) -> bool {
-        self.tag == "custom"
-    }
-
-    /// Whether a field such as `strict` or `defer_loading` is true.
-    pub(crate) fn flag(&self, key: &str) -> bool {
-        self.node.get(key).and_then(Node::as_bool).unwrap_or(false)
-    }
-
-    /// Its `cache_control`.
-    pub(crate) fn marker(&self) -> Option<Node<'a>> {
-        self.node.get("cache_control").filter(|marker| !marker.is_null())
-    }
-
-    /// Whether code in the API's container may call it.
-    pub(crate) fn has_code_caller(&self) -> bool {
-        self.node
-            .get("allowed_callers")
-            .is_some_and(|all| all.items().any(|one| !one.is_str("direct")))
-    }
-
-    /// Whether the model itself may call it.
-    pub(crate) fn has_direct_caller(&self) -> bool {
-        !self.has_code_caller()
-            || self
-                .node
-                .get("allowed_callers")
-                .is_some_and(|all| all.items().any(|one| one.is_str("direct")))
-    }
 }

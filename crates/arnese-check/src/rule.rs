@@ -8,7 +8,8 @@ use crate::engine::Context;
 use crate::item::{Entry, Item};
 use crate::repair::{Fix, Planner};
 use crate::report::Report;
-use crate::request::{Request, Tool};
+use crate::request::Request;
+use crate::tool::Tool;
 use crate::{Finding, Severity};
 
 /// One thing that the API refuses, or that hurts without a refusal.
@@ -137,7 +138,8 @@ impl Rule {
 
 impl PartialEq for Rule {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        // Every rule is a static, and none can be made or copied elsewhere.
+        std::ptr::eq(self, other)
     }
 }
 

@@ -169,7 +169,7 @@ impl Tally {
     fn record_tool_change(&mut self, change: &Item<'_>, request: &Request<'_>) {
         if let Some(tool) = change.defined_tool() {
             let is_counted = tool.flag("strict") && !request.options.errors_only;
-            match tool.node.get("input_schema").filter(|_| is_counted) {
+            match tool.schema.filter(|_| is_counted) {
                 Some(schema) => {
                     let counted = (change.place.clone(), strict::survey(schema).shares(true));
                     self.strict_tools.insert(tool.name.to_string(), counted)

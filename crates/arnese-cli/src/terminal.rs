@@ -13,7 +13,8 @@ pub(crate) const DIM: Style = Style::new().dimmed();
 
 /// `text` with control and direction characters spelled out. Line feeds and tabs stay.
 pub(crate) fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_hidden) {
+    let is_plain = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if is_plain || !text.contains(is_hidden) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len());

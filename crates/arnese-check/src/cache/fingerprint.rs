@@ -9,7 +9,8 @@ use foldhash::quality::FixedState;
 
 use super::Section;
 use super::digest::{self, Digest};
-use crate::request::{Tool, messages_of};
+use crate::request::messages_of;
+use crate::tool::Tool;
 
 /// A digest of each tool and block of a request. It holds none of their content.
 ///

@@ -37,8 +37,9 @@ pub fn explain(text: &str) -> Explanation {
         at: None,
     };
     if explanation.is_empty() {
-        explanation.rules = quoted_rules(text);
-        explanation.at = pasted::location(text);
+        let plain = pasted::unescaped(text);
+        explanation.rules = quoted_rules(&plain);
+        explanation.at = pasted::location(&plain);
     }
     if explanation.is_empty() {
         explanation.rules.extend(named_rule(text));

@@ -23,7 +23,7 @@ const LEAST_EXCERPT: usize = 14;
 pub(super) struct Pasted {
     letters: Vec<u8>,
     /// Where each run of the known phrases first stands in `letters`, if it does.
-    runs: HashMap<[u8; RUN], Option<usize>>,
+    runs: HashMap<u128, Option<usize>>,
 }
 
 /// The letters of a pasted text that a phrase accounts for.
@@ -34,15 +34,15 @@ pub(super) struct Match {
 }
 
 impl Pasted {
-    /// Reads `text` once, however many `phrases` will be looked for.
+    /// Reads `text`, which is [`unescaped`], once, however many `phrases` will be looked for.
     pub(super) fn read<'a>(text: &str, phrases: impl Iterator<Item = &'a str>) -> Self {
         let mut runs = HashMap::default();
         for piece in phrases.flat_map(pieces) {
-            runs.extend(piece.array_windows().map(|run| (*run, None)));
+            runs.extend(piece.array_windows().map(|run| (key(run), None)));
         }
-        let letters = letters(&unescaped(text));
+        let letters = letters(text);
         for (at, run) in letters.array_windows().enumerate() {
-            if let Some(first) = runs.get_mut(run) {
+            if let Some(first) = runs.get_mut(&key(run)) {
                 first.get_or_insert(at);
             }
         }
@@ -59,7 +59,7 @@ impl Pasted {
             {
                 return Some(Match { covered: (0..self.letters.len()).collect(), is_whole: false });
             }
-            let runs = piece.array_windows().map(|run| self.runs.get(run).copied().flatten());
+            let runs = piece.array_windows().map(|run| self.runs.get(&key(run)).copied().flatten());
             let whole = runs
                 .clone()
                 .all(|at| at.is_some())
@@ -91,6 +91,11 @@ impl Match {
     }
 }
 
+/// A run as one number, which is quicker to hash.
+fn key(run: &[u8; RUN]) -> u128 {
+    u128::from_ne_bytes(*run)
+}
+
 /// The letters between a phrase's holes.
 fn pieces(mut phrase: &str) -> Vec<Vec<u8>> {
     let mut pieces = Vec::new();
@@ -103,14 +108,21 @@ fn pieces(mut phrase: &str) -> Vec<Vec<u8>> {
 }
 
 fn letters(text: &str) -> Vec<u8> {
-    text.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase()).collect()
+    let (mut letters, mut count) = (vec![0; text.len()], 0);
+    // Every byte is written and only some are kept, since no branch could be foreseen.
+    for byte in text.bytes() {
+        letters[count] = byte.to_ascii_lowercase();
+        count += usize::from(byte.is_ascii_alphanumeric());
+    }
+    letters.truncate(count);
+    letters
 }
 
 /// `text` without the escapes that are spelled with letters: JSON's, HTML's and a terminal's.
-fn unescaped(text: &str) -> String {
+pub(super) fn unescaped(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut rest = text;
-    while let Some(at) = rest.find(['\\', '&', '\x1b']) {
+    while let Some(at) = memchr::memchr3(b'\\', b'&', 0x1b, rest.as_bytes()) {
         plain.push_str(&rest[..at]);
         let through = |end: u8| rest.as_bytes()[at..].iter().take(12).position(|byte| *byte == end);
         let length = match rest.as_bytes()[at..] {
@@ -125,14 +137,14 @@ fn unescaped(text: &str) -> String {
     plain + rest
 }
 
-/// The first path into a request that `text` names.
+/// The first path into a request that `text`, which is [`unescaped`], names.
 pub(super) fn location(text: &str) -> Option<String> {
     let is_step = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '.';
-    let unwrapped: String = unescaped(text).lines().map(str::trim).collect();
+    let unwrapped: String = text.lines().map(str::trim).collect();
     let starts = ["messages.", "tools.", "system."].into_iter().filter_map(|list| {
         let is_indexed =
             |at: &usize| unwrapped[at + list.len()..].starts_with(|c: char| c.is_ascii_digit());
-        unwrapped.match_indices(list).map(|(at, _)| at).find(is_indexed)
+        memmem::find_iter(unwrapped.as_bytes(), list).find(is_indexed)
     });
     let path = unwrapped[starts.min()?..].split(|c| !is_step(c)).next()?;
     Some(path.trim_end_matches('.').to_owned())

@@ -9,6 +9,7 @@ mod thinking;
 use arnese_wire::{Json, Message, Node, Role};
 
 pub(crate) use self::edit::{Edit, Target};
+pub(crate) use self::names::fresh_name;
 use self::patch::Patch;
 pub(crate) use self::planner::{Planner, Slot};
 use crate::checker::every_finding;
@@ -108,10 +109,14 @@ fn pass(fixed: &Fixed, mode: Mode) -> Option<(Json, Vec<Repair>)> {
             due().next()?;
             Rule::all().find_map(|rule| {
                 let plan = rule.plan?;
-                let mut findings = due().filter(|f| f.rule == rule && f.edits.is_none()).peekable();
-                findings.peek()?;
-                let mut planner = Planner::new(fixed.json.root(), mode);
-                apply(&fixed.json, findings.filter_map(|f| described(f, plan(&mut planner, f)?)))
+                let findings: Vec<_> =
+                    due().filter(|f| f.rule == rule && f.edits.is_none()).collect();
+                findings.first()?;
+                let mut planner = Planner::new(fixed.json.root(), mode, &findings);
+                apply(
+                    &fixed.json,
+                    findings.iter().filter_map(move |f| described(f, plan(&mut planner, f)?)),
+                )
             })
         })
     })

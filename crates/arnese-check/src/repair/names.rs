@@ -7,14 +7,13 @@ use foldhash::HashMap;
 
 use crate::Finding;
 use crate::item::{Entry, Item};
-use crate::request::Tool;
+use crate::tool::Tool;
 
 /// Leaves room for a number within the 128 characters of a name.
 const LONGEST_STEM: usize = 120;
 
 pub(crate) struct ToolNames<'a> {
     tools: Vec<Tool<'a>>,
-    /// Each name in use, and how many have been made from it.
     taken: HashMap<String, usize>,
     mentions: HashMap<Cow<'a, str>, Vec<Node<'a>>>,
 }
@@ -45,20 +44,25 @@ impl<'a> ToolNames<'a> {
     /// An unused name that starts like `stem`, which is ASCII.
     pub(crate) fn fresh(&mut self, stem: &str) -> String {
         let stem = if stem.is_empty() { "tool" } else { &stem[..stem.len().min(LONGEST_STEM)] };
-        let mut name = stem.to_owned();
-        while self.taken.contains_key(&name) {
-            let count = self.taken.entry(stem.to_owned()).or_default();
-            *count += 1;
-            name = format!("{stem}_{count}");
-        }
-        self.taken.insert(name.clone(), 1);
-        name
+        fresh_name(stem, &mut self.taken)
     }
 
     /// Takes the strings by which calls, references and `tool_choice` name a tool.
     pub(crate) fn take_mentions(&mut self, name: &str) -> Vec<Node<'a>> {
         self.mentions.remove(name).unwrap_or_default()
     }
+}
+
+/// `stem`, or that with a number. `taken` has each name in use, and how many were made from it.
+pub(crate) fn fresh_name(stem: &str, taken: &mut HashMap<String, usize>) -> String {
+    let mut name = stem.to_owned();
+    while taken.contains_key(&name) {
+        let count = taken.entry(stem.to_owned()).or_default();
+        *count += 1;
+        name = format!("{stem}_{count}");
+    }
+    taken.insert(name.clone(), 1);
+    name
 }
 
 fn names_in<'a>(item: &Item<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {

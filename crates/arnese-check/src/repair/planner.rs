@@ -24,9 +24,13 @@ pub(crate) struct Planner<'a> {
     pub entries: Vec<Entry<'a>>,
     /// Every block, in order. The methods below name a block by its index here.
     pub items: Vec<Slot<'a>>,
+    /// Where each block ends, apart from the rest so that a search stays in the cache.
+    ends: Vec<usize>,
     turns: Vec<Turn>,
     turn_of_message: Vec<usize>,
+    /// Only for the ids of the blocks that the findings are at.
     by_id: HashMap<Cow<'a, str>, Uses>,
+    all_ids: Option<HashSet<Cow<'a, str>>>,
     claimed: HashSet<usize>,
     has_open_server_call: bool,
     tool_names: Option<ToolNames<'a>>,
@@ -74,15 +78,17 @@ struct Turn {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn new(root: Node<'a>, mode: Mode) -> Self {
+    pub(super) fn new(root: Node<'a>, mode: Mode, findings: &[&Finding]) -> Self {
         let mut planner = Self {
             root,
             mode,
             entries: Vec::new(),
             items: Vec::new(),
+            ends: Vec::new(),
             turns: vec![Turn::default()],
             turn_of_message: Vec::new(),
             by_id: HashMap::default(),
+            all_ids: None,
             claimed: HashSet::default(),
             has_open_server_call: false,
             tool_names: None,
@@ -92,7 +98,22 @@ impl<'a> Planner<'a> {
             planner.read(Entry::read(message, &ledger), &mut ledger);
         }
         planner.has_open_server_call = ledger.has_open_server_call();
+        planner.gather_uses(findings);
         planner
+    }
+
+    fn gather_uses(&mut self, findings: &[&Finding]) {
+        let blocks = findings.iter().filter_map(|finding| self.block_of(finding));
+        self.by_id = blocks.map(|block| (self.items[block].id(), Uses::default())).collect();
+        for (index, item) in self.items.iter().enumerate().filter(|(_, item)| item.id.is_some()) {
+            let Some(uses) = self.by_id.get_mut(&item.id()) else { continue };
+            match (item.kind, item.answer) {
+                (BlockKind::Call | BlockKind::ServerCall, _) => uses.calls.push(index),
+                (_, Answer::First(_) | Answer::Late(_)) => uses.answers.push(index),
+                (BlockKind::Result | BlockKind::ServerResult, _) => uses.strays.push_back(index),
+                _ => {}
+            }
+        }
     }
 
     fn read(&mut self, entry: Entry<'a>, ledger: &mut Ledger) {
@@ -125,17 +146,7 @@ impl<'a> Planner<'a> {
                     turn.first_other.or((item.kind != BlockKind::Result).then_some(index));
             }
             let Item { node, id, kind, answer, .. } = item;
-            if id.is_some() {
-                let uses = self.by_id.entry(item.id()).or_default();
-                match (kind, answer) {
-                    (BlockKind::Call | BlockKind::ServerCall, _) => uses.calls.push(index),
-                    (_, Answer::First(_) | Answer::Late(_)) => uses.answers.push(index),
-                    (BlockKind::Result | BlockKind::ServerResult, _) => {
-                        uses.strays.push_back(index)
-                    }
-                    _ => {}
-                }
-            }
+            self.ends.push(node.span().end);
             self.items.push(Slot { node, id, kind, answer, message });
         }
         self.entries.push(entry);
@@ -143,7 +154,7 @@ impl<'a> Planner<'a> {
 
     /// The block that a finding is at or in.
     pub(crate) fn block_of(&self, finding: &Finding) -> Option<usize> {
-        let index = self.items.partition_point(|item| item.node.span().end <= finding.span.start);
+        let index = self.ends.partition_point(|&end| end <= finding.span.start);
         self.items.get(index)?.node.span().contains(&finding.span.start).then_some(index)
     }
 
@@ -265,11 +276,12 @@ impl<'a> Planner<'a> {
         // A client's call must not look like the server's.
         let is_client = matches!(self.items[block].kind, BlockKind::Call | BlockKind::Result);
         let stem = id.strip_prefix("srv").filter(|_| is_client).unwrap_or(&id);
+        let taken = self.all_ids.get_or_insert_with(|| self.items.iter().map(Slot::id).collect());
         loop {
             let uses = self.by_id.entry(id.clone()).or_default();
             uses.renamed += 1;
             let fresh = format!("{stem}_again{}", uses.renamed);
-            if !self.by_id.contains_key(fresh.as_str()) {
+            if !taken.contains(fresh.as_str()) {
                 return fresh;
             }
         }

@@ -50,8 +50,9 @@ mod prelude {
     pub(super) use crate::ledger::Answer;
     pub(super) use crate::repair::{Edit, Fix, Planner};
     pub(super) use crate::report::Report;
-    pub(super) use crate::request::{Request, Tool};
+    pub(super) use crate::request::Request;
     pub(super) use crate::rule::{Check, Stage};
+    pub(super) use crate::tool::Tool;
     pub(super) use crate::{Finding, Rule, Safety};
 }
 

@@ -1,9 +1,8 @@
 //! Draft 2020-12's metaschema, written out so that nothing is compiled before a check.
 
-use std::collections::HashSet;
-
 use arnese_wire::Node;
 use arnese_wire::json::Kind;
+use foldhash::HashSet;
 
 use super::Error;
 use super::keyword::{self, TYPES, Takes, fields, is_schema};
@@ -33,7 +32,10 @@ fn collect<'a>(schema: Node<'a>, found: &mut Vec<(Node<'a>, String)>) {
         if !fits(takes, value) {
             found.push((value, format!("`{keyword}` must be {}", wanted(takes))));
         }
-        if matches!(value.kind(), Kind::Object | Kind::Array) {
+        if matches!(
+            takes,
+            Takes::Schema | Takes::SchemaList | Takes::SchemaMap | Takes::Dependencies
+        ) {
             keyword::held(&keyword, value).for_each(|(_, inner)| collect(inner, found));
         }
     }
@@ -95,7 +97,7 @@ fn wanted(takes: Takes) -> &'static str {
 }
 
 fn is_names(value: Node<'_>) -> bool {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     value.kind() == Kind::Array
         && value.items().all(|name| name.as_str().is_some_and(|name| seen.insert(name)))
 }

@@ -166,3 +166,14 @@ fn advice_on_design() {
         assert_eq!(Vec::from_iter(found.iter().map(|it| it.rule.name)), rules);
     }
 }
+
+#[test]
+fn any_number_of_bad_parameters_get_names_of_their_own() {
+    let names = Vec::from_iter(('一'..).take(13_000).map(String::from));
+    let properties = serde_json::Map::from_iter(names.iter().map(|name| (name.clone(), json!({}))));
+    let schema = json!({"type": "object", "properties": properties, "required": names});
+    let tools = parse(&json!([{"name": "a", "input_schema": schema}]));
+    let fixed = fix(&tools, &Options::errors_only(), Mode::Unsafe);
+    assert_eq!((fixed.done.len(), fixed.left.len()), (13_000, 0));
+    assert_eq!(fixed.json.as_str().matches("\"parameter_13000\"").count(), 2);
+}

@@ -14,7 +14,7 @@ use anyhow::{Context, ensure};
 use arnese_wire::MAX_REQUEST_BYTES;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-pub(crate) use self::position::{Locator, Position, first_line};
+pub(crate) use self::position::{Locator, Position};
 pub(crate) use self::saved::Saved;
 
 const BUFFER_BYTES: usize = 64 * 1024;

@@ -44,6 +44,6 @@ impl<'a> Locator<'a> {
 }
 
 /// `text` up to the end of its first line.
-pub(crate) fn first_line(text: &str) -> &str {
+pub(super) fn first_line(text: &str) -> &str {
     &text[..memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len())]
 }

@@ -4,14 +4,12 @@ use arnese_wire::json::Kind;
 use arnese_wire::{Json, Node};
 use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 
-use crate::input::first_line;
-
 /// A request on one line is spread over many first, or all of it would differ.
 pub(super) fn unified(source: &str, before: &Json, after: &Json) -> String {
     if before == after {
         return String::new();
     }
-    let is_one_line = first_line(before.as_str()) == before.as_str();
+    let is_one_line = !before.as_str().contains('\n');
     let [before, after] = [before, after].map(|json| {
         let mut lines = String::new();
         if is_one_line {

@@ -69,13 +69,19 @@ impl<'a> Node<'a> {
     /// Whether this is the string `text`.
     #[inline]
     pub fn is_str(self, text: &str) -> bool {
-        let token = self.tape[0];
+        let token = &self.tape[0];
         if token.escaped {
-            return self.as_str().is_some_and(|own| own == text);
+            return self.decodes_to(text);
         }
-        token.kind == Kind::String
-            && self.text.as_bytes()[token.start as usize + 1..token.end as usize - 1]
-                == *text.as_bytes()
+        let start = token.start as usize + 1;
+        token.end as usize - start == text.len() + 1
+            && token.kind == Kind::String
+            && self.text.as_bytes().get(start..start + text.len()) == Some(text.as_bytes())
+    }
+
+    #[cold]
+    fn decodes_to(self, text: &str) -> bool {
+        self.as_str().is_some_and(|own| own == text)
     }
 
     /// Whether this is a string of white space alone, or empty.
@@ -97,11 +103,13 @@ impl<'a> Node<'a> {
     }
 
     /// Whether this is `null`.
+    #[inline]
     pub fn is_null(self) -> bool {
         self.kind() == Kind::Null
     }
 
     /// Whether this is `""`, `[]` or `{}`.
+    #[inline]
     pub fn is_empty(self) -> bool {
         match self.kind() {
             Kind::String => self.span().len() == 2,
@@ -126,7 +134,19 @@ impl<'a> Node<'a> {
     /// An object's value for `key`. Of repeated keys the last counts, as it does for the API.
     #[inline]
     pub fn get(self, key: &str) -> Option<Node<'a>> {
-        self.entries().filter(|(name, _)| name.is_str(key)).last().map(|(_, value)| value)
+        if self.kind() != Kind::Object {
+            return None;
+        }
+        // Every rule comes through here, so it steps over the tape by hand.
+        let (mut rest, mut found) = (&self.tape[1..], None);
+        while let [_, value, ..] = rest {
+            let (entry, later) = rest.split_at(1 + value.size as usize);
+            if (Self { tape: entry, ..self }).is_str(key) {
+                found = Some(Self { tape: &entry[1..], ..self });
+            }
+            rest = later;
+        }
+        found
     }
 
     /// The text of an object's string field.

@@ -5,10 +5,26 @@ use std::borrow::Cow;
 /// A run of plain bytes this long is likely to go on much longer, as base64 does.
 const LONG: usize = 128;
 
+/// Each byte's value as a hex digit. Any other byte makes a `\u` escape overflow.
+static HEX: [u32; 256] = {
+    let (mut values, mut byte) = ([0x10000; 256], 0);
+    while byte < 128 {
+        if let Some(digit) = (byte as u8 as char).to_digit(16) {
+            values[byte] = digit;
+        }
+        byte += 1;
+    }
+    values
+};
+
 /// The offset of the first quote, backslash or control byte from `at`, or the length.
 #[inline]
 pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
     const ONES: u64 = u64::MAX / 255;
+    // Python writes all but ASCII as escapes, one after another.
+    if bytes.get(at) == Some(&b'\\') {
+        return at;
+    }
     let start = at;
     let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
     // Eight bytes at a time. A borrow can flag a wrong byte, but only after a right one.
@@ -53,10 +69,12 @@ pub(super) fn escape(bytes: &[u8]) -> Option<(Option<char>, usize)> {
     Some((Some(character), 2))
 }
 
+#[inline]
 fn unicode_escape(bytes: &[u8]) -> Option<(Option<char>, usize)> {
     let unit = |at: usize| {
-        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        digits.iter().try_fold(0, |sum, &digit| Some(sum << 4 | char::from(digit).to_digit(16)?))
+        let [b'\\', b'u', digits @ ..] = bytes.get(at..)?.first_chunk::<6>()? else { return None };
+        let unit = digits.iter().fold(0, |sum, &digit| sum << 4 | HEX[usize::from(digit)]);
+        (unit <= 0xFFFF).then_some(unit)
     };
     let first = unit(0)?;
     if let 0xD800..0xDC00 = first
@@ -74,7 +92,9 @@ pub(crate) fn unescape(inside: &str) -> String {
     let mut at = 0;
     loop {
         let special = next_special(bytes, at);
-        text.push_str(&inside[at..special]);
+        if special > at {
+            text.push_str(&inside[at..special]);
+        }
         let Some((character, length)) = escape(&bytes[special..]) else { return text };
         text.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
         at = special + length;

@@ -1,6 +1,5 @@
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
-use super::words;
 use crate::rules::prelude::*;
 
 pub(super) static RULE: Rule = Rule {
@@ -15,12 +14,13 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn check(request: &Request<'_>, report: &mut Report<'_>) {
-    let (mut names, mut descriptions) = (HashMap::default(), HashMap::default());
+    let mut names = HashMap::with_capacity(request.catalogue.tools);
+    let mut descriptions = HashMap::with_capacity(request.catalogue.tools);
     for tool in request.tools().filter(Tool::is_custom) {
-        let description =
-            tool.node.get("description").filter(|it| !it.is_blank()).and_then(Node::raw_str);
-        let by_name =
-            names.entry(words(&tool.name).collect::<String>()).or_insert(tool.name.clone());
+        let description = tool.description.filter(|it| !it.is_blank()).and_then(Node::raw_str);
+        let mut letters = tool.name.to_lowercase();
+        letters.retain(char::is_alphanumeric);
+        let by_name = names.entry(letters).or_insert(tool.name.clone());
         let by_description =
             description.map(|it| descriptions.entry(it).or_insert(tool.name.clone()));
         let likeness =

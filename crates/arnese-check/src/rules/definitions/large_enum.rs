@@ -15,10 +15,11 @@ pub(super) static RULE: Rule = Rule {
 const MOST_VALUES: usize = 50;
 
 fn check(_: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
-    let has_enum = |schema: &Node<'_>| {
-        schema.raw().len() > 2 * MOST_VALUES && schema.raw().contains("\"enum\"")
+    let has_room = |schema: &Node<'_>| {
+        memchr::memchr_iter(b',', schema.raw().as_bytes()).count() >= MOST_VALUES
+            && schema.raw().contains("\"enum\"")
     };
-    let Some(schema) = super::unguided_schema(tool).filter(has_enum) else { return };
+    let Some(schema) = super::unguided_schema(tool).filter(has_room) else { return };
     let mut large = None;
     walk(schema, &mut |inner| {
         large =

@@ -11,11 +11,10 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn check(_: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
-    let is_described =
-        |node: Node<'_>| node.get("description").is_some_and(|it| !it.is_null() && !it.is_blank());
+    let says_something = |text: Node<'_>| !text.is_null() && !text.is_blank();
     if tool.is_custom()
-        && !is_described(tool.node)
-        && !tool.node.get("input_schema").is_some_and(is_described)
+        && !tool.description.is_some_and(says_something)
+        && !tool.schema.and_then(|schema| schema.get("description")).is_some_and(says_something)
     {
         report.add(&RULE, tool, format!("`{}` has no description", tool.name));
     }

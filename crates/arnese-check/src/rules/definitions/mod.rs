@@ -29,7 +29,7 @@ fn loaded<'a>(request: &Request<'a>) -> impl Iterator<Item = Tool<'a>> + use<'a>
 
 /// The schema of a tool that has neither `strict` nor examples to keep the model to it.
 fn unguided_schema<'a>(tool: &Tool<'a>) -> Option<Node<'a>> {
-    let is_guided = tool.flag("strict") || tool.node.get("input_examples").is_some();
+    let is_guided = tool.flag("strict") || tool.option("input_examples").is_some();
     super::schemas::input_schema(tool).filter(|_| !is_guided)
 }
 

@@ -1,4 +1,4 @@
-use indexmap::IndexMap;
+use foldhash::HashMap;
 
 use super::{loaded, words};
 use crate::rules::prelude::*;
@@ -21,27 +21,36 @@ fn check(request: &Request<'_>, report: &mut Report<'_>) {
     if request.catalogue.tools < MANY {
         return;
     }
-    let mut families = IndexMap::<_, (usize, usize)>::new();
-    let tools: Vec<_> = loaded(request).collect();
-    for (index, tool) in tools.iter().enumerate() {
-        let parameters = tool.node.get("input_schema").and_then(|schema| schema.get("properties"));
-        let Some(parameters) = parameters.filter(|it| !it.is_empty()) else { continue };
-        let name: Vec<_> = words(&tool.name).collect();
-        let stems = [name.split_first(), name.split_last()];
-        for (end, stem) in stems.into_iter().enumerate() {
-            let stem = stem.map(|(_, stem)| stem.concat());
-            families.entry((end, stem, parameters.raw())).or_insert((index, 0)).1 += 1;
+    let mut by_input = HashMap::<_, Vec<_>>::default();
+    for tool in loaded(request) {
+        let parameters = tool.schema.and_then(|schema| schema.get("properties"));
+        if let Some(parameters) = parameters.filter(|it| !it.is_empty()) {
+            by_input.entry(parameters.raw()).or_default().push((tool.node, tool.name));
         }
     }
-    let mut reported = foldhash::HashSet::default();
-    for (first, count) in
-        families.values().filter(|(first, count)| *count >= MANY && reported.insert(*first))
-    {
-        let first = &tools[*first];
-        report.add(
-            &RULE,
-            first,
-            format!("`{}` and {} tools like it take the same input", first.name, count - 1),
-        );
+    for tools in by_input.values().filter(|tools| tools.len() >= MANY) {
+        // Each name without its first word, and without its last: the first such tool, and how many.
+        let mut families = HashMap::default();
+        for (index, (_, name)) in tools.iter().enumerate() {
+            let name: Vec<_> = words(name).collect();
+            for (end, stem) in [name.split_first(), name.split_last()].into_iter().enumerate() {
+                families
+                    .entry((end, stem.map(|(_, stem)| stem.concat())))
+                    .or_insert((index, 0))
+                    .1 += 1;
+            }
+        }
+        let mut large: Vec<_> =
+            families.into_values().filter(|&(_, count)| count >= MANY).collect();
+        large.sort_by_key(|&(first, count)| (first, std::cmp::Reverse(count)));
+        large.dedup_by_key(|&mut (first, _)| first);
+        for (first, count) in large {
+            let (node, name) = &tools[first];
+            report.add(
+                &RULE,
+                *node,
+                format!("`{name}` and {} tools like it take the same input", count - 1),
+            );
+        }
     }
 }

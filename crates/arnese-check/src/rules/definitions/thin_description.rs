@@ -20,8 +20,7 @@ const FILLERS: [&str; 12] =
     ["a", "an", "the", "to", "of", "for", "this", "that", "is", "tool", "function", "get"];
 
 fn check(request: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
-    let description =
-        tool.node.get("description").filter(|it| it.raw().len() < SHORT && !it.is_blank());
+    let description = tool.description.filter(|it| it.raw().len() < SHORT && !it.is_blank());
     let Some((node, text)) = description.and_then(|node| Some((node, node.as_str()?))) else {
         return;
     };

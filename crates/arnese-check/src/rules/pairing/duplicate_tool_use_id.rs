@@ -22,8 +22,8 @@ fn check(context: &Context<'_>, call: &Item<'_>, report: &mut Report<'_>) {
         && let Some(first) = context.ledger.call(&call.id())
     {
         let finding = report
-            .add(&RULE, call.node, format!("{first} at {} has the same id", first.place.path()))
-            .certain_if(first.turn == context.ledger.turn.number)
+            .add(&RULE, call.node, format!("{first} at {} has the same id", first.place().path()))
+            .certain_if(first.turn() == context.ledger.turn.number)
             .planned(Safety::Safe);
         if call.kind == BlockKind::ServerCall {
             finding.worded(SERVER);

@@ -28,7 +28,7 @@ fn check(context: &Context<'_>, next: Option<Role>, report: &mut Report<'_>) {
     }
     for (index, call) in context.ledger.open_calls().enumerate() {
         let finding = report
-            .add(&RULE, &call.place, format!("{call} has no result in the next user turn"))
+            .add(&RULE, call.place(), format!("{call} has no result in the next user turn"))
             .lacks(Half::Result, call.id())
             .planned(Safety::Safe);
         // The API answers with the first, and lists them all there.

@@ -31,7 +31,7 @@ fn check(context: &Context<'_>, result: &Item<'_>, report: &mut Report<'_>) {
     }
     let id = result.id();
     let message = match context.ledger.call_of(result.answer) {
-        Some(call) => format!("{call} is at {}, too far back for this result", call.place.path()),
+        Some(call) => format!("{call} is at {}, too far back for this result", call.place().path()),
         // The call is in the part of the thread that the API keeps.
         None if context.request.continues_thread() => return,
         None => format!("the result for `{id}` answers no call"),

@@ -28,7 +28,7 @@ fn check(context: &Context<'_>, report: &mut Report<'_>) {
             report
                 .add(
                     &RULE,
-                    &call.place,
+                    call.place(),
                     format!("server {call} is open, but that tool is not declared"),
                 )
                 .fill(call.name())

@@ -24,7 +24,7 @@ fn check(context: &Context<'_>, result: &Item<'_>, report: &mut Report<'_>) {
     {
         report
             .add(&RULE, result.node, format!("the result of {call} comes after {}", other.path()))
-            .located(&call.place)
+            .located(call.place())
             .fill(call.id())
             .planned(Safety::Safe);
     }

@@ -30,7 +30,7 @@ fn check(context: &Context<'_>, block: &Item<'_>, report: &mut Report<'_>) {
         let message =
             format!("server {call} has no result, and {} ends its turn", block.place.path());
         let finding = report
-            .add(&RULE, &call.place, message)
+            .add(&RULE, call.place(), message)
             .lacks(Half::Result, call.id())
             .planned(Safety::Safe);
         match call.id().starts_with("mcptoolu_") {

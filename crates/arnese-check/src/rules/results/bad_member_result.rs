@@ -64,7 +64,7 @@ fn is_oversized(image: Node<'_>) -> bool {
     })
 }
 
-fn state_fault(state: Node<'_>, call: &Call, report: &mut Report<'_>) -> Option<&'static str> {
+fn state_fault(state: Node<'_>, call: Call<'_>, report: &mut Report<'_>) -> Option<&'static str> {
     let list = |key| Vec::from_iter(state.get(key).into_iter().flat_map(Node::items));
     let (tabs, changes) = (list("tabs"), list("state_changes"));
     if let Some(empty) = state.get("state_changes").filter(|changes| changes.is_empty()) {

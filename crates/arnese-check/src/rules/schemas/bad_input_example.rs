@@ -17,7 +17,7 @@ pub(super) static RULE: Rule = Rule {
 const SERVER_TOOLS: [&str; 4] = ["web_", "code_execution", "tool_search", "advisor"];
 
 fn check(_: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
-    let Some(examples) = tool.node.get("input_examples").filter(|it| it.items().next().is_some())
+    let Some(examples) = tool.option("input_examples").filter(|it| it.items().next().is_some())
     else {
         return;
     };

@@ -1,6 +1,6 @@
-use std::collections::HashSet;
+use foldhash::HashMap;
 
-use super::MOST_FINDINGS;
+use crate::repair::fresh_name;
 use crate::rules::is_name_byte;
 use crate::rules::prelude::*;
 use crate::schema::keyword::properties;
@@ -30,42 +30,38 @@ fn check(request: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
     let Some(schema) = super::input_schema(tool) else { return };
     let keys = schema.get("properties").into_iter().flat_map(Node::entries);
     let keys = keys.filter_map(|(key, _)| Some((key, key.as_str()?)));
-    let bad = keys
-        .filter(|(_, name)| !(1..=LONGEST).contains(&name.len()) || !name.chars().all(is_allowed));
-    let mut taken: Option<HashSet<String>> = None;
-    for (key, name) in bad.take(MOST_FINDINGS) {
-        let taken =
-            taken.get_or_insert_with(|| properties(schema).map(|(name, _)| name.into()).collect());
-        let new = fresh_name(&name, taken);
-        let required = schema.get("required").into_iter().flat_map(Node::items);
-        let examples = tool.node.get("input_examples").into_iter().flat_map(Node::items);
-        let mentions = required.chain(examples.flat_map(Node::entries).map(|(key, _)| key));
-        let edits = mentions
-            .filter(|it| it.is_str(&name))
-            .chain([key])
-            .map(|it| Edit::replace(it, quote(&new)));
+    let mut bad = keys
+        .filter(|(_, name)| !(1..=LONGEST).contains(&name.len()) || !name.chars().all(is_allowed))
+        .peekable();
+    if bad.peek().is_none() {
+        return;
+    }
+    let mut taken = properties(schema).map(|(name, _)| (name.into(), 1)).collect();
+    let required = schema.get("required").into_iter().flat_map(Node::items);
+    let examples = tool.option("input_examples").into_iter().flat_map(Node::items);
+    let mut mentions = HashMap::<_, Vec<_>>::default();
+    for mention in required.chain(examples.flat_map(Node::entries).map(|(key, _)| key)) {
+        mentions.entry(mention.as_str()).or_default().push(mention);
+    }
+    let owner = format!("{:.128}", tool.name);
+    for (key, name) in bad {
+        let new = fresh_name(&stem(&name), &mut taken);
+        let places = mentions.remove(&key.as_str()).into_iter().flatten().chain([key]);
         let message = format!(
-            "the parameter `{name}` of `{}` is not 1 to {LONGEST} letters, digits, `_`, `.` and `-`",
-            tool.name
+            "the parameter `{name}` of `{owner}` is not 1 to {LONGEST} letters, digits, `_`, `.` and `-`"
         );
         report.add(&RULE, key, message).certain_if(request.is_for_claude()).unsafe_fix(
-            format!("renamed the parameter `{name}` of `{}` to `{new}`", tool.name),
-            edits,
+            format!("renamed the parameter `{name}` of `{owner}` to `{new}`"),
+            places.map(|place| Edit::replace(place, quote(&new))),
         );
     }
 }
 
-fn fresh_name(old: &str, taken: &mut HashSet<String>) -> String {
+/// The allowed parts of a name, with room left for a number.
+fn stem(name: &str) -> String {
     let words: Vec<_> =
-        old.split(|character| !is_allowed(character)).filter(|word| !word.is_empty()).collect();
+        name.split(|character| !is_allowed(character)).filter(|word| !word.is_empty()).collect();
     let mut stem = if words.is_empty() { "parameter".into() } else { words.join("_") };
     stem.truncate(LONGEST - 8);
-    let mut name = stem.clone();
-    for number in 2.. {
-        if taken.insert(name.clone()) {
-            break;
-        }
-        name = format!("{stem}_{number}");
-    }
-    name
+    stem
 }

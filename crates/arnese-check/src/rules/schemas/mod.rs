@@ -17,11 +17,11 @@ pub(super) static RULES: &[&Rule] = &[
     &bad_input_example::RULE,
 ];
 
-/// The most findings of one kind in one schema. Finding each one's path walks the schema anew.
+/// The most findings of one kind in one schema. Each has a path, which may be as long as the schema.
 pub(super) const MOST_FINDINGS: usize = 200;
 
 pub(super) fn input_schema<'a>(tool: &Tool<'a>) -> Option<Node<'a>> {
-    tool.is_custom().then(|| tool.node.get("input_schema"))?
+    tool.schema.filter(|_| tool.is_custom())
 }
 
 /// Offers a repair that mends several findings at once. The first of them carries it.

@@ -16,7 +16,7 @@ pub(super) static RULE: Rule = Rule {
 fn check(request: &Request<'_>, report: &mut Report<'_>) {
     if request.catalogue.deferred == request.catalogue.tools
         && let Some(tool) = request.tools().min_by_key(|tool| !tool.name.contains("search"))
-        && let Some(flag) = tool.node.get("defer_loading")
+        && let Some(flag) = tool.option("defer_loading")
     {
         report
             .add(&RULE, flag, format!("every tool is deferred; load one, such as `{}`", tool.name))

@@ -66,7 +66,7 @@ fn check(request: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
 }
 
 fn check_members(toolset: &Toolset, tool: &Tool<'_>, report: &mut Report<'_>) {
-    let Some(configs) = tool.node.get("configs") else { return };
+    let Some(configs) = tool.option("configs") else { return };
     let name = toolset.name;
     for (key, config) in configs.entries() {
         let is_member = toolset.members.iter().any(|member| key.is_str(member));

@@ -17,12 +17,12 @@ fn check_tool(request: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
     if !(request.catalogue.has_code_caller && tool.is_custom() && tool.has_code_caller()) {
         return;
     }
-    if let Some(strict) = tool.node.get("strict").filter(|_| tool.flag("strict")) {
+    if let Some(strict) = tool.option("strict").filter(|_| tool.flag("strict")) {
         report
             .add(&RULE, strict, format!("code may call `{}`, so it cannot be strict", tool.name))
             .unsafe_fix(format!("dropped `strict` from `{}`", tool.name), [Edit::remove(strict)]);
     }
-    let schema = tool.node.get("input_schema");
+    let schema = tool.schema;
     if let Some(reference) = schema.and_then(|schema| reach(schema).circular.pop()) {
         let message = format!("code may call `{}`, so its schema cannot be recursive", tool.name);
         report.add(&RULE, reference, message).worded("<tool>: Circular $ref detected");

@@ -3,10 +3,9 @@
 mod convert;
 mod regex;
 
-use std::collections::HashSet;
-
 use arnese_wire::Node;
 use arnese_wire::json::Kind;
+use foldhash::HashSet;
 
 use super::keyword::{self, DEFINITIONS, fields, has_any, has_type, is_typed, properties};
 use super::refs;
