@@ -19,6 +19,7 @@ fn main() -> Result<()> {
     {
         beside_serde(name, request(20, turns, bytes, false).to_string())?;
     }
+    beside_serde("Ten tools and a prompt", request(10, 0, 0, false).to_string())?;
     beside_serde("Five images", screenshots().to_string())?;
     for path in std::env::args().skip(1) {
         beside_serde(&path, std::fs::read_to_string(&path)?)?;
@@ -30,6 +31,7 @@ fn main() -> Result<()> {
     scaling("fix, each tool listed twice", |n| request(n, 1, 200, true), true)?;
     scaling("fix, unanswered calls in one turn", batch, true)?;
     scaling("fix, plain objects in one result", rows, true)?;
+    as_proxy()?;
     incremental()
 }
 
@@ -56,6 +58,19 @@ fn scaling(name: &str, request: impl Fn(usize) -> Value, mend: bool) -> Result<(
     };
     let times = [100, 1000, 10_000, 100_000].map(|count| Ok(format!("{:.1?}", time(count)?)));
     println!("| {name} | {} |", times.into_iter().collect::<Result<Vec<_>>>()?.join(" | "));
+    Ok(())
+}
+
+/// The checker's share of a request through the proxy.
+fn as_proxy() -> Result<()> {
+    let options = Options::errors_only();
+    for (name, damaged) in [("none", false), ("each", true)] {
+        let bytes = Json::from_text(request(20, 1700, 10, damaged).to_string())?.as_bytes().clone();
+        let time = least(|| Json::parse(bytes.clone()).map(|it| fix(&it, &options, Mode::Proxy)));
+        println!(
+            "\nParse and fix as the proxy does, 1,700 turns with a fault in {name}: {time:.1?}"
+        );
+    }
     Ok(())
 }
 

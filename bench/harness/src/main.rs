@@ -2,6 +2,7 @@
 
 mod browser;
 mod build;
+mod commands;
 mod install;
 mod process;
 mod proxy;
@@ -27,6 +28,8 @@ enum Suite {
     Tools(tools::Options),
     /// The browser driver, beside Playwright
     Browser(browser::Options),
+    /// The commands that work on files, on inputs of three sizes
+    Commands(commands::Options),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -36,6 +39,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Suite::Proxy(options) => proxy::run(&options)?,
         Suite::Tools(options) => tools::run(&options)?,
         Suite::Browser(options) => browser::run(&options)?,
+        Suite::Commands(options) => commands::run(&options)?,
     };
     Ok(if targets_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
