@@ -2,8 +2,8 @@
 //!
 //! A schema made elsewhere becomes an `input_schema` through [`upgrade`] and then
 //! [`flatten_root`]; [`to_strict`] also fits it for `strict` tools and structured output. The last
-//! two may accept more than the original did, and say so in descriptions, so validate inputs
-//! against the upgraded schema. No `$ref` is ever fetched.
+//! two may accept more than the original did, and say so in descriptions, so give a
+//! [`Validator`] the upgraded schema. No `$ref` is ever fetched.
 //!
 //! ```
 //! use arnese_check::schema;
@@ -18,11 +18,13 @@
 mod draft;
 pub(crate) mod examples;
 mod flatten;
+mod format;
 pub(crate) mod keyword;
 mod merge;
 pub(crate) mod refs;
 pub(crate) mod strict;
 mod upgrade;
+mod validator;
 pub(crate) mod validity;
 
 use std::fmt;
@@ -32,13 +34,14 @@ use arnese_wire::{Json, Node};
 pub use flatten::flatten_root;
 pub use strict::to_strict;
 pub use upgrade::upgrade;
+pub use validator::Validator;
 pub use validity::validate;
 
-/// Why a schema is not valid, or can't be put in the form asked for.
+/// What is wrong at one place in a schema, or in a value that is held to one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Error {
-    /// The dotted path of the place in the schema, such as `properties.tags`. Empty for its root.
+    /// The dotted path of the place, such as `properties.tags`. Empty for the root.
     pub at: String,
     /// What is wrong there.
     pub reason: String,

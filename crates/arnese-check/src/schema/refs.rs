@@ -44,7 +44,8 @@ impl<'a> Resolver<'a> {
         let anchors = self.anchors.get_or_insert_with(|| {
             let mut anchors = HashMap::new();
             walk(self.root, &mut |schema| {
-                anchors.extend(schema.get_str("$anchor").zip(Some(schema)))
+                let names = ["$anchor", "$dynamicAnchor"].map(|keyword| schema.get_str(keyword));
+                anchors.extend(names.into_iter().flatten().map(|name| (name, schema)));
             });
             anchors
         });

@@ -14,3 +14,4 @@ mod reference;
 mod rules;
 mod schema;
 mod support;
+mod validator;

@@ -1,5 +1,7 @@
 //! A small value that fits a JSON Schema.
 
+use arnese_check::schema::Validator;
+use arnese_wire::Json;
 use serde_json::{Map, Value, json};
 
 use super::pattern;
@@ -16,8 +18,12 @@ type Keywords = Map<String, Value>;
 /// The first attempt that fits `schema`, or the very first if none does.
 pub(super) fn fitting(schema: &Value) -> Value {
     let attempt = |variant| Maker { root: schema, budget: BUDGET }.value(schema, variant, 0);
-    let validator = jsonschema::options().should_validate_formats(true).build(schema).ok();
-    let fits = |value: &Value| validator.as_ref().is_none_or(|validator| validator.is_valid(value));
+    let json = |value: &Value| Json::parse(value.to_string()).ok();
+    let validator = json(schema).and_then(|schema| Validator::new(schema.root()).ok());
+    let validator = validator.map(|validator| validator.with_formats(true));
+    let fits = |value: &Value| {
+        validator.as_ref().zip(json(value)).is_none_or(|(validator, it)| validator.fits(it.root()))
+    };
     (0..VARIANTS).filter_map(attempt).find(fits).or_else(|| attempt(0)).unwrap_or_default()
 }
 

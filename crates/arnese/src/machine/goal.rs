@@ -30,7 +30,7 @@ impl Answer {
         let unusable = |reason| format!("the answer can't be asked for: {reason}");
         Ok(Self {
             strict: schema::strict(schema).map_err(unusable)?,
-            validator: Validator::new(schema, true).map_err(unusable)?,
+            validator: Validator::new(schema, true).map_err(|error| unusable(error.to_string()))?,
             reads: |answer| answer.root().deserialize::<T>().map(drop),
         })
     }

@@ -89,7 +89,7 @@ async fn a_function_makes_its_definition() {
 async fn a_tagged_enum_is_held_to_the_variant_that_it_names() {
     assert_eq!(call(notes(), json!({"action": "add", "text": "milk"})).await, "added milk");
     let missing = call(notes(), json!({"action": "remove", "text": "milk"})).await;
-    assert!(missing.contains(r#""index" is a required property"#), "{missing}");
+    assert!(missing.contains(r#"the property "index" is required"#), "{missing}");
     let unknown = call(notes(), json!({"action": "burn"})).await;
     assert!(unknown.contains(r#"`action`: must be one of ["add","remove"]"#), "{unknown}");
 }
@@ -97,14 +97,17 @@ async fn a_tagged_enum_is_held_to_the_variant_that_it_names() {
 #[tokio::test]
 async fn unfit_input_is_told_which_field_and_what_is_allowed() {
     for (input, advice) in [
-        (json!({}), r#""city" is a required property"#),
-        (json!({"city": 1}), r#"`city`: the value is not of type "string""#),
-        (json!({"city": "Rome", "days": 9}), "`days`: the value is greater than the maximum of 7"),
+        (json!({}), r#"the property "city" is required"#),
+        (json!({"city": 1}), "`city`: must be of type string"),
+        (json!({"city": "Rome", "days": 9}), "`days`: must be at most 7"),
         (
             json!({"city": "Rome", "unit": "kelvin"}),
             r#"`unit`: must be one of ["celsius","fahrenheit"]"#,
         ),
-        (json!({"city": "Rome", "town": "Rome"}), "'town' was unexpected"),
+        (
+            json!({"city": "Rome", "town": "Rome"}),
+            r#"`town`: there is no such property; these exist: "city", "unit""#,
+        ),
     ] {
         let answer = call(get_weather(), input).await;
         assert!(answer.starts_with("Not run") && answer.contains(advice), "{answer}");

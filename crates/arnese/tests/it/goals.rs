@@ -90,7 +90,7 @@ async fn an_answer_is_held_to_the_bounds_that_the_api_cannot_enforce() {
     let (forecast, _) =
         bench.agent().build().unwrap().run("Rome?").answer::<Forecast>().await.unwrap();
     assert_eq!(forecast.celsius, 21);
-    assert!(last_message(&bench.last_request()).to_string().contains("maximum of 60"));
+    assert!(last_message(&bench.last_request()).to_string().contains("must be at most 60"));
 
     let bench = Bench::new(says(999).forever()).await;
     let error = bench.agent().build().unwrap().run("Rome?").answer::<Forecast>().await.unwrap_err();

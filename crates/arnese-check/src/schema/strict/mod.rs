@@ -7,6 +7,7 @@ use arnese_wire::Node;
 use arnese_wire::json::Kind;
 use foldhash::HashSet;
 
+use super::format::Format;
 use super::keyword::{self, DEFINITIONS, fields, has_any, has_type, is_typed, properties};
 use super::refs;
 
@@ -22,9 +23,6 @@ pub(crate) const MAX_UNIONS: usize = 16;
 
 /// What one schema counts towards each of those three limits.
 pub(crate) type Shares = [usize; 3];
-
-const FORMATS: [&str; 10] =
-    ["date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"];
 
 /// The keywords that say what a value is like, which may not stand beside `anyOf`.
 const STRUCTURAL: [&str; 5] = ["type", "properties", "required", "additionalProperties", "items"];
@@ -160,7 +158,7 @@ fn refusal(keyword: &str, value: Node<'_>) -> Option<(Breach, String, bool)> {
         "enum" if value.items().any(is_compound) => {
             Some((Breach::Keyword, "`enum` may hold only scalars".into(), true))
         }
-        "format" if !FORMATS.iter().any(|format| value.is_str(format)) => {
+        "format" if Format::named(value).is_none() => {
             Some((Breach::Keyword, format!("`format` {} is not supported", value.raw()), true))
         }
         "allOf" if is_tangled(value) => {

@@ -1,0 +1,285 @@
+//! Applies constraints to a value.
+
+use arnese_wire::Node;
+use arnese_wire::json::Kind;
+use foldhash::{HashMap, HashSet};
+
+use super::compile::{Constraint, Id, Logic, Pattern, Properties};
+use super::fault::{self, Fault, Problem};
+use super::value::{self, Number, meaning};
+use super::{Undecided, Validator};
+use crate::schema::keyword::fields;
+use crate::schema::validity;
+
+/// Schemas within schemas, with references followed. It bounds the stack.
+const MAX_DEPTH: usize = 256;
+
+pub(super) struct Application<'a> {
+    validator: &'a Validator,
+    max_faults: usize,
+    depth: usize,
+    /// By schema and the start of the value. Without it, references would cost exponential time.
+    known: HashMap<(Id, usize), Outcome<'a>>,
+}
+
+#[derive(Clone, Default)]
+struct Outcome<'a> {
+    faults: Vec<Fault<'a>>,
+    /// The start of each item or property that was looked at, if the schema asks about the others.
+    evaluated: Option<HashSet<usize>>,
+}
+
+type Decided<T = ()> = Result<T, Undecided>;
+
+impl<'a> Outcome<'a> {
+    fn fits(&self) -> bool {
+        self.faults.is_empty()
+    }
+
+    fn add(&mut self, other: Self) {
+        self.faults.extend(other.faults);
+        if let Some(evaluated) = other.evaluated {
+            self.evaluated.get_or_insert_default().extend(evaluated);
+        }
+    }
+}
+
+impl<'a> Application<'a> {
+    /// The faults of `value`. The search stops at about `max_faults`.
+    pub(super) fn faults(
+        validator: &'a Validator,
+        value: Node<'a>,
+        max_faults: usize,
+    ) -> Decided<Vec<Fault<'a>>> {
+        let mut application = Self { validator, max_faults, depth: 0, known: HashMap::default() };
+        Ok(application.schema(0, value)?.faults)
+    }
+
+    fn schema(&mut self, id: Id, value: Node<'a>) -> Decided<Outcome<'a>> {
+        if self.depth == MAX_DEPTH {
+            return Err(Undecided);
+        }
+        self.depth += 1;
+        let mut outcome = Outcome::default();
+        for constraint in &self.validator.schemas[id] {
+            self.constraint(constraint, value, &mut outcome)?;
+            if self.is_full(&outcome) {
+                break;
+            }
+        }
+        self.depth -= 1;
+        outcome.faults.truncate(self.max_faults);
+        Ok(outcome)
+    }
+
+    fn constraint(
+        &mut self,
+        constraint: &'a Constraint,
+        value: Node<'a>,
+        outcome: &mut Outcome<'a>,
+    ) -> Decided {
+        let broken = Fault { value, problem: Problem::Breaks(constraint) };
+        match (constraint, value.kind()) {
+            (Constraint::Required(names), Kind::Object) => {
+                let missing = value::missing(value, names).map(Problem::Lacks);
+                outcome.faults.extend(missing.map(|problem| Fault { value, problem }));
+            }
+            (Constraint::Properties(properties), _) => {
+                self.properties(properties, value, outcome)?
+            }
+            (Constraint::PropertyNames(schema), _) => {
+                for (key, named) in value.entries() {
+                    if !self.schema(*schema, key)?.fits() {
+                        outcome.faults.push(Fault { value: named, ..broken.clone() });
+                    }
+                }
+            }
+            (Constraint::Dependent(name, need), _) if value.get(name).is_some() => {
+                self.constraint(need, value, outcome)?;
+            }
+            (Constraint::Items { first, others }, _) => {
+                let schemas = first.iter().chain(others.iter().cycle());
+                for (item, schema) in value.items().zip(schemas) {
+                    self.part(*schema, item, outcome)?;
+                }
+            }
+            (Constraint::Contains { schema, least, most }, Kind::Array) => {
+                let found = self.contained(*schema, value, outcome)?;
+                outcome.faults.extend((found < *least || found > *most).then_some(broken));
+            }
+            (Constraint::Unevaluated(of, schema), kind) if *of == kind => {
+                let evaluated = outcome.evaluated.clone().unwrap_or_default();
+                for part in value::parts(value).filter(|it| !evaluated.contains(&it.span().start)) {
+                    self.part(*schema, part, outcome)?;
+                }
+            }
+            (Constraint::Logic(logic), _) => {
+                if !self.logic(logic, value, outcome)? {
+                    outcome.faults.push(broken);
+                }
+            }
+            _ => outcome.faults.extend((!self.holds(constraint, value)?).then_some(broken)),
+        }
+        Ok(())
+    }
+
+    /// Applies other schemas to the same value. False is a fault that none of theirs explains.
+    fn logic(
+        &mut self,
+        logic: &Logic,
+        value: Node<'a>,
+        outcome: &mut Outcome<'a>,
+    ) -> Decided<bool> {
+        match logic {
+            Logic::Reference(schema) => outcome.add(self.reference(*schema, value)?),
+            Logic::AllOf(schemas) => {
+                for schema in schemas {
+                    outcome.add(self.schema(*schema, value)?);
+                }
+            }
+            Logic::AnyOf(branches) => drop(self.union(branches, false, value, outcome)?),
+            Logic::OneOf(branches) => return Ok(self.union(branches, true, value, outcome)? < 2),
+            Logic::Not(schema) => return Ok(!self.schema(*schema, value)?.fits()),
+            Logic::If { test, then, otherwise } => {
+                let tested = Some(self.schema(*test, value)?).filter(Outcome::fits);
+                if let Some(next) = if tested.is_some() { then } else { otherwise } {
+                    outcome.add(self.schema(*next, value)?);
+                }
+                outcome.add(tested.unwrap_or_default());
+            }
+        }
+        Ok(true)
+    }
+
+    /// For the constraints that hold no schema.
+    fn holds(&self, constraint: &Constraint, value: Node<'_>) -> Decided<bool> {
+        let text = || value.as_str().unwrap_or_default();
+        Ok(match (constraint, value.kind()) {
+            (Constraint::Nothing, _) => false,
+            (Constraint::Type(names), _) => names.iter().any(|name| value::is_of_type(value, name)),
+            (Constraint::Literals(allowed, _), _) => allowed.contains(&*meaning(value)),
+            (Constraint::Bound(allowed, limit), Kind::Number) => {
+                allowed.contains(&Number::of(value).compare(*limit))
+            }
+            (Constraint::MultipleOf(step), Kind::Number) => Number::of(value).is_multiple_of(*step),
+            (Constraint::Size(of, allowed, limit), kind) if *of == kind => {
+                allowed.contains(&value::size(value).cmp(limit))
+            }
+            (Constraint::Pattern(pattern), Kind::String) => matches(pattern, &text())?,
+            (Constraint::Format(format), Kind::String) if self.validator.checks_formats => {
+                format.allows(&text())
+            }
+            (Constraint::Schema, _) => validity::faults(value).is_empty(),
+            (Constraint::Unique, _) => {
+                let mut seen = HashSet::default();
+                value.items().all(|item| seen.insert(meaning(item)))
+            }
+            _ => true,
+        })
+    }
+
+    fn properties(
+        &mut self,
+        properties: &'a Properties,
+        object: Node<'a>,
+        outcome: &mut Outcome<'a>,
+    ) -> Decided {
+        for (name, value) in fields(object) {
+            let mut schemas = 0;
+            if let Some(schema) = properties.named.get(&*name) {
+                self.part(*schema, value, outcome)?;
+                schemas += 1;
+            }
+            for (pattern, schema) in &properties.matching {
+                if matches(pattern, &name)? {
+                    self.part(*schema, value, outcome)?;
+                    schemas += 1;
+                }
+            }
+            let Some(others) = properties.others.filter(|_| schemas == 0) else { continue };
+            match self.validator.schemas[others][..] {
+                [Constraint::Nothing] => {
+                    outcome.faults.push(Fault { value, problem: Problem::Unknown(properties) });
+                }
+                _ => self.part(others, value, outcome)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies a schema to an item, or to a property's value.
+    fn part(&mut self, schema: Id, part: Node<'a>, outcome: &mut Outcome<'a>) -> Decided {
+        if !self.is_full(outcome) {
+            outcome.faults.extend(self.schema(schema, part)?.faults);
+            self.note_evaluated(part, outcome);
+        }
+        Ok(())
+    }
+
+    fn contained(
+        &mut self,
+        schema: Id,
+        array: Node<'a>,
+        outcome: &mut Outcome<'a>,
+    ) -> Decided<usize> {
+        let mut found = 0;
+        for item in array.items() {
+            if self.schema(schema, item)?.fits() {
+                self.note_evaluated(item, outcome);
+                found += 1;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Gives the number of branches that fit, as far as it matters.
+    fn union(
+        &mut self,
+        branches: &[Id],
+        is_exclusive: bool,
+        value: Node<'a>,
+        outcome: &mut Outcome<'a>,
+    ) -> Decided<usize> {
+        let mut misses = Vec::new();
+        for (earlier, branch) in branches.iter().enumerate() {
+            if earlier > misses.len() && !is_exclusive && !self.validator.has_unevaluated {
+                return Ok(1);
+            }
+            match self.schema(*branch, value)? {
+                fitting if fitting.fits() => outcome.add(fitting),
+                miss => misses.push(miss.faults),
+            }
+        }
+        let fitting = branches.len() - misses.len();
+        if fitting == 0 {
+            outcome.faults.extend(fault::of_union(value, misses));
+        }
+        Ok(fitting)
+    }
+
+    fn reference(&mut self, schema: Id, value: Node<'a>) -> Decided<Outcome<'a>> {
+        let key = (schema, value.span().start);
+        if let Some(known) = self.known.get(&key) {
+            return Ok(known.clone());
+        }
+        // A reference that comes round to the same value asks nothing new of it.
+        self.known.insert(key, Outcome::default());
+        let outcome = self.schema(schema, value)?;
+        self.known.insert(key, outcome.clone());
+        Ok(outcome)
+    }
+
+    fn note_evaluated(&self, part: Node<'a>, outcome: &mut Outcome<'a>) {
+        if self.validator.has_unevaluated {
+            outcome.evaluated.get_or_insert_default().insert(part.span().start);
+        }
+    }
+
+    fn is_full(&self, outcome: &Outcome<'a>) -> bool {
+        outcome.faults.len() >= self.max_faults
+    }
+}
+
+fn matches(pattern: &Pattern, text: &str) -> Decided<bool> {
+    pattern.regex.is_match(text).map_err(|_| Undecided)
+}

@@ -1,0 +1,312 @@
+//! From a schema's keywords to its constraints.
+
+use std::cmp::Ordering;
+
+use arnese_wire::Node;
+use arnese_wire::json::Kind;
+use fancy_regex::{Regex, RegexBuilder};
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+
+use super::Validator;
+use super::value::{Number, meaning};
+use crate::schema::format::Format;
+use crate::schema::keyword::{TYPES, fields, is_schema, types, walk};
+use crate::schema::refs::Resolver;
+use crate::schema::{Error, validity};
+
+/// The most memory for one pattern of a schema that nobody vouches for.
+const MAX_WARY_PATTERN_BYTES: usize = 256 * 1024;
+
+/// A schema's place in its validator.
+pub(super) type Id = usize;
+
+#[derive(Debug)]
+pub(super) enum Constraint {
+    Nothing,
+    Type(Vec<&'static str>),
+    /// The [`meaning`] of each allowed value, and the values as written.
+    Literals(HashSet<String>, Vec<String>),
+    /// How a number may compare with a limit.
+    Bound(&'static [Ordering], Number),
+    MultipleOf(Number),
+    /// How the length of a string, array or object may compare with a limit.
+    Size(Kind, &'static [Ordering], usize),
+    Pattern(Box<Pattern>),
+    Format(&'static Format),
+    Unique,
+    /// It is a valid schema itself.
+    Schema,
+    Required(Vec<String>),
+    Properties(Box<Properties>),
+    PropertyNames(Id),
+    /// Holds for an object that has this property.
+    Dependent(String, Box<Constraint>),
+    Items {
+        first: Vec<Id>,
+        others: Option<Id>,
+    },
+    Contains {
+        schema: Id,
+        least: usize,
+        most: usize,
+    },
+    /// Holds for the items or properties that no other constraint has looked at.
+    Unevaluated(Kind, Id),
+    Logic(Logic),
+}
+
+/// Other schemas, for the same value.
+#[derive(Debug)]
+pub(super) enum Logic {
+    Reference(Id),
+    AllOf(Vec<Id>),
+    AnyOf(Vec<Id>),
+    OneOf(Vec<Id>),
+    Not(Id),
+    If { test: Id, then: Option<Id>, otherwise: Option<Id> },
+}
+
+#[derive(Debug)]
+pub(super) struct Properties {
+    pub named: IndexMap<String, Id, foldhash::fast::RandomState>,
+    pub matching: Vec<(Pattern, Id)>,
+    pub others: Option<Id>,
+}
+
+#[derive(Debug)]
+pub(super) struct Pattern {
+    pub regex: Regex,
+    pub written: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Patterns {
+    Any,
+    Linear,
+}
+
+const AT_LEAST: &[Ordering] = &[Ordering::Greater, Ordering::Equal];
+const AT_MOST: &[Ordering] = &[Ordering::Less, Ordering::Equal];
+
+struct Compiler<'a> {
+    root: Node<'a>,
+    patterns: Patterns,
+    /// The schemas met so far, by id. They are compiled in turn, since references chain without limit.
+    met: Vec<Node<'a>>,
+    ids: HashMap<usize, Id>,
+    /// The root, and then each schema with an `$id`, in the order written. Found on first use.
+    resources: Vec<(Node<'a>, Resolver<'a>)>,
+}
+
+pub(super) fn compile(root: Node<'_>, patterns: Patterns) -> Result<Validator, Error> {
+    validity::validate(root)?;
+    let (met, ids, resources) = Default::default();
+    let mut compiler = Compiler { root, patterns, met, ids, resources };
+    compiler.id(root);
+    let mut schemas = Vec::new();
+    while let Some(&schema) = compiler.met.get(schemas.len()) {
+        schemas.push(compiler.constraints(schema)?);
+    }
+    let has_unevaluated = schemas.iter().flatten().any(is_unevaluated);
+    Ok(Validator { schemas, has_unevaluated, checks_formats: false })
+}
+
+fn is_unevaluated(constraint: &Constraint) -> bool {
+    matches!(constraint, Constraint::Unevaluated(..))
+}
+
+impl<'a> Compiler<'a> {
+    fn id(&mut self, schema: Node<'a>) -> Id {
+        *self.ids.entry(schema.span().start).or_insert_with(|| {
+            self.met.push(schema);
+            self.met.len() - 1
+        })
+    }
+
+    fn id_under(&mut self, schema: Node<'a>, keyword: &str) -> Option<Id> {
+        schema.get(keyword).map(|inner| self.id(inner))
+    }
+
+    fn ids(&mut self, list: Option<Node<'a>>) -> Vec<Id> {
+        list.into_iter().flat_map(Node::items).map(|schema| self.id(schema)).collect()
+    }
+
+    fn constraints(&mut self, schema: Node<'a>) -> Result<Vec<Constraint>, Error> {
+        if schema.as_bool() == Some(false) {
+            return Ok(vec![Constraint::Nothing]);
+        }
+        let mut constraints = Vec::new();
+        let (mut has_properties, mut has_items) = (false, false);
+        for (keyword, value) in fields(schema) {
+            match &*keyword {
+                "properties" | "patternProperties" | "additionalProperties" => {
+                    has_properties = true
+                }
+                "prefixItems" | "items" => has_items = true,
+                "dependentRequired" | "dependentSchemas" | "dependencies" => {
+                    constraints
+                        .extend(fields(value).map(|(name, need)| self.dependent(&name, need)));
+                }
+                keyword => constraints.extend(self.constraint(schema, keyword, value)?),
+            }
+        }
+        if has_properties {
+            constraints.push(Constraint::Properties(self.properties(schema)?.into()));
+        }
+        if has_items {
+            let first = self.ids(schema.get("prefixItems"));
+            constraints.push(Constraint::Items { first, others: self.id_under(schema, "items") });
+        }
+        constraints.sort_by_key(is_unevaluated);
+        Ok(constraints)
+    }
+
+    fn constraint(
+        &mut self,
+        schema: Node<'a>,
+        keyword: &str,
+        value: Node<'a>,
+    ) -> Result<Option<Constraint>, Error> {
+        let bound = |allowed| Constraint::Bound(allowed, Number::of(value));
+        let size = |kind, allowed| Constraint::Size(kind, allowed, count(value));
+        Ok(Some(match keyword {
+            "type" => {
+                let known = |name| TYPES.into_iter().find(|known| *known == name);
+                Constraint::Type(types(schema).filter_map(known).collect())
+            }
+            "const" => literals([value].into_iter()),
+            "enum" => literals(value.items()),
+            "minimum" => bound(AT_LEAST),
+            "maximum" => bound(AT_MOST),
+            "exclusiveMinimum" => bound(&[Ordering::Greater]),
+            "exclusiveMaximum" => bound(&[Ordering::Less]),
+            "multipleOf" => Constraint::MultipleOf(Number::of(value)),
+            "minLength" => size(Kind::String, AT_LEAST),
+            "maxLength" => size(Kind::String, AT_MOST),
+            "minItems" => size(Kind::Array, AT_LEAST),
+            "maxItems" => size(Kind::Array, AT_MOST),
+            "minProperties" => size(Kind::Object, AT_LEAST),
+            "maxProperties" => size(Kind::Object, AT_MOST),
+            "pattern" => Constraint::Pattern(self.pattern(value)?.into()),
+            "format" => return Ok(Format::named(value).map(Constraint::Format)),
+            "uniqueItems" if value.as_bool() == Some(true) => Constraint::Unique,
+            "required" => required(value),
+            "propertyNames" => Constraint::PropertyNames(self.id(value)),
+            "contains" => Constraint::Contains {
+                schema: self.id(value),
+                least: schema.get("minContains").map_or(1, count),
+                most: schema.get("maxContains").map_or(usize::MAX, count),
+            },
+            "unevaluatedItems" => Constraint::Unevaluated(Kind::Array, self.id(value)),
+            "unevaluatedProperties" => Constraint::Unevaluated(Kind::Object, self.id(value)),
+            "$ref" | "$dynamicRef" => self.reference(value)?,
+            "allOf" => Constraint::Logic(Logic::AllOf(self.ids(Some(value)))),
+            "anyOf" => Constraint::Logic(Logic::AnyOf(self.ids(Some(value)))),
+            "oneOf" => Constraint::Logic(Logic::OneOf(self.ids(Some(value)))),
+            "not" => Constraint::Logic(Logic::Not(self.id(value))),
+            "if" => Constraint::Logic(Logic::If {
+                test: self.id(value),
+                then: self.id_under(schema, "then"),
+                otherwise: self.id_under(schema, "else"),
+            }),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn properties(&mut self, schema: Node<'a>) -> Result<Properties, Error> {
+        let named = schema.get("properties").into_iter().flat_map(fields);
+        let matching = schema.get("patternProperties").into_iter().flat_map(Node::entries);
+        Ok(Properties {
+            named: named.map(|(name, inner)| (name.into_owned(), self.id(inner))).collect(),
+            matching: matching
+                .map(|(pattern, inner)| Ok((self.pattern(pattern)?, self.id(inner))))
+                .collect::<Result<_, _>>()?,
+            others: self.id_under(schema, "additionalProperties"),
+        })
+    }
+
+    fn dependent(&mut self, name: &str, need: Node<'a>) -> Constraint {
+        let need = if is_schema(need) {
+            Constraint::Logic(Logic::AllOf(vec![self.id(need)]))
+        } else {
+            required(need)
+        };
+        Constraint::Dependent(name.to_owned(), need.into())
+    }
+
+    fn pattern(&self, pattern: Node<'a>) -> Result<Pattern, Error> {
+        let written = pattern.as_str().unwrap_or_default().into_owned();
+        let regex = jsonschema_regex::to_rust_regex(&written).ok().and_then(|translated| {
+            let mut builder = RegexBuilder::new(&translated);
+            if self.patterns == Patterns::Linear {
+                builder.backtrack_limit(0).delegate_size_limit(MAX_WARY_PATTERN_BYTES);
+            }
+            builder.build().ok()
+        });
+        let unreadable =
+            || Error::inside(self.root, pattern, "it is no regular expression, or too large");
+        Ok(Pattern { regex: regex.ok_or_else(unreadable)?, written })
+    }
+
+    fn reference(&mut self, reference: Node<'a>) -> Result<Constraint, Error> {
+        let text = reference.as_str().unwrap_or_default();
+        let target = self.resolve(reference, &text).filter(|target| is_schema(*target));
+        let anchor = text.split_once('#').and_then(|(_, fragment)| fragment.split('/').next());
+        if anchor.is_some_and(|anchor| !anchor.is_empty()) && self.resources.len() > 1 {
+            let reason = "an anchor can't be followed in a schema with a nested `$id`";
+            return Err(Error::inside(self.root, reference, reason));
+        }
+        match target {
+            Some(target) => Ok(Constraint::Logic(Logic::Reference(self.id(target)))),
+            None if text.ends_with("://json-schema.org/draft/2020-12/schema") => {
+                Ok(Constraint::Schema)
+            }
+            None if text.contains("://json-schema.org/") => {
+                Ok(Constraint::Type(vec!["object", "boolean"]))
+            }
+            None => {
+                Err(Error::inside(self.root, reference, format!("`{text}` is not in this schema")))
+            }
+        }
+    }
+
+    /// A reference starts at the schema whose `$id` it names, or else at the nearest one around it.
+    fn resolve(&mut self, reference: Node<'a>, text: &str) -> Option<Node<'a>> {
+        if self.resources.is_empty() {
+            walk(self.root, &mut |schema| {
+                if self.resources.is_empty() || schema.get("$id").is_some() {
+                    self.resources.push((schema, Resolver::new(schema)));
+                }
+            });
+        }
+        let (name, fragment) = text.split_once('#').unwrap_or((text, ""));
+        let is_meant = |resource: Node<'_>| match name {
+            "" => resource.span().contains(&reference.span().start),
+            name => resource.get_str("$id").is_some_and(|id| is_same_address(&id, name)),
+        };
+        let mut meant = self.resources.iter_mut().rev().filter(|(resource, _)| is_meant(*resource));
+        meant.find_map(|(_, resolver)| resolver.resolve(&format!("#{fragment}")))
+    }
+}
+
+/// Either may be written relative to the other's folder.
+fn is_same_address(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|it| it.trim_matches(['#', '.', '/']).rsplit('/'));
+    one.zip(other).all(|(one, other)| one == other)
+}
+
+fn count(value: Node<'_>) -> usize {
+    value.as_number::<f64>().unwrap_or_default() as usize
+}
+
+fn required(names: Node<'_>) -> Constraint {
+    Constraint::Required(names.items().filter_map(Node::as_str).map(Into::into).collect())
+}
+
+fn literals<'a>(values: impl Iterator<Item = Node<'a>> + Clone) -> Constraint {
+    Constraint::Literals(
+        values.clone().map(|value| meaning(value).into_owned()).collect(),
+        values.map(Node::canonical).collect(),
+    )
+}
