@@ -97,6 +97,11 @@ impl<'a> Entry<'a> {
         )
     }
 
+    /// Whether it has nothing but a role and text.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.items().all(|block| block.text.is_some()) && self.node.entries().count() == 2
+    }
+
     /// Whether it is a system message that only sets the effort, which may stand anywhere.
     pub(crate) fn is_directive(&self) -> bool {
         self.role == Some(Role::System)

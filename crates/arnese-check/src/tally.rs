@@ -52,8 +52,8 @@ pub(crate) struct TurnTally {
     /// Whether it holds more than white space.
     pub has_content: bool,
     pub has_system: bool,
-    /// The system messages that follow what the assistant said, other than a server's result.
-    pub system_after_assistant: Vec<Place>,
+    /// The system messages in it that can only stand after a later user turn.
+    pub early_system: Vec<Place>,
     pub has_server_blocks: bool,
     pub voids: Vec<(Place, Void)>,
     pub last: Option<(Place, BlockKind)>,
@@ -114,8 +114,13 @@ impl Tally {
                     return;
                 }
                 self.turn.has_system = true;
-                if ledger.turn.role == Some(Role::Assistant) && !self.turn.ends_in_server_result() {
-                    self.turn.system_after_assistant.push(entry.place.clone());
+                let is_early = match ledger.turn.role {
+                    Some(Role::Assistant) => !self.turn.ends_in_server_result(),
+                    Some(_) => false,
+                    None => !entry.is_plain(),
+                };
+                if is_early {
+                    self.turn.early_system.push(entry.place.clone());
                 }
                 self.system_run.push(entry.place.clone());
             }

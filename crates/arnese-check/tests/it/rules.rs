@@ -161,6 +161,8 @@ pub(crate) fn faults() -> Vec<(&'static str, Option<Safety>, Value)> {
         ("empty-assistant-content", None, after_go(&[assistant(json!([])), go()])),
         ("prefill-trailing-space", SAFE, with(after_go(&[assistant(json!("It is\n"))]), json!({"model": "claude-haiku-4-5"}))),
         ("system-first", SAFE, request(json!({"system": "Be kind.", "messages": [system(json!("Be brief.")), go()]}))),
+        ("system-first", SAFE, request(json!({"messages": [with(system(json!("Now.")), json!({"clear_at": "next_user_message"})), go()]}))),
+        ("system-first", UNSAFE, request(json!({"messages": [with(system(json!("Now.")), json!({"clear_at": "next_user_message"}))]}))),
         ("system-bad-predecessor", SAFE, after_go(&[ok(), system(json!("Be brief.")), go()])),
         ("system-bad-predecessor", UNSAFE, after_go(&[ok(), system(json!("Be brief."))])),
         ("system-bad-content", SAFE, after_go(&[system(json!([]))])),

@@ -8,6 +8,7 @@ mod system_bad_successor;
 mod system_first;
 mod system_unsupported;
 
+use crate::rules::messages::ask_to_continue;
 use crate::rules::prelude::*;
 
 pub(super) static RULES: &[&Rule] = &[
@@ -34,8 +35,18 @@ fn may_follow(context: &Context<'_>) -> bool {
     }
 }
 
+/// Moving a system message past the turn that is ending is unsafe if a user turn must be made up.
+fn safety_of_moving(context: &Context<'_>, next: Option<Role>) -> Safety {
+    // The repair of an open call makes a user turn too.
+    let has_user_turn = next.is_some() || context.ledger.open_calls().next().is_some();
+    if has_user_turn { Safety::Safe } else { Safety::Unsafe }
+}
+
 /// Moves a system message to the end of the user turn that it is in or comes before.
 fn move_after_user_turn(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
+    if finding.fix == Some(Safety::Unsafe) {
+        return planner.is_first(0).then(|| ask_to_continue(planner, finding))?;
+    }
     let message = planner.message_of(finding)?;
     let end = planner.end_of_user_turn(message.place.message)?;
     let edits = [Edit::remove(message.node), Edit::after(end.node, message.node.raw())];

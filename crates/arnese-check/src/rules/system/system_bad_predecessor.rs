@@ -1,4 +1,3 @@
-use crate::rules::messages::ask_to_continue;
 use crate::rules::prelude::*;
 
 pub(super) static RULE: Rule = Rule {
@@ -14,23 +13,16 @@ pub(super) static RULE: Rule = Rule {
     evidence: "Recorded refusals, and Anthropic's documentation on system messages.",
     stage: Stage::SystemPlacement,
     checks: &[Check::TurnEnd(check)],
-    plan: Some(plan),
+    plan: Some(super::move_after_user_turn),
     ..Rule::ERROR
 };
 
 fn check(context: &Context<'_>, next: Option<Role>, report: &mut Report<'_>) {
-    // The repair of an open call makes a user turn too.
-    let has_user_turn = || next.is_some() || context.ledger.open_calls().next().is_some();
-    for place in &context.tally.turn.system_after_assistant {
-        report
-            .add(&RULE, place, "this system message follows an assistant message")
-            .planned(if has_user_turn() { Safety::Safe } else { Safety::Unsafe });
-    }
-}
-
-fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
-    match finding.fix? {
-        Safety::Safe => super::move_after_user_turn(planner, finding),
-        Safety::Unsafe => planner.is_first(0).then(|| ask_to_continue(planner, finding))?,
+    if context.ledger.turn.role.is_some() {
+        for place in &context.tally.turn.early_system {
+            report
+                .add(&RULE, place, "this system message follows an assistant message")
+                .planned(super::safety_of_moving(context, next));
+        }
     }
 }

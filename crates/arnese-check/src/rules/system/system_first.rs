@@ -11,29 +11,38 @@ pub(super) static RULE: Rule = Rule {
         input message role"],
     evidence: "Recorded refusals.",
     stage: Stage::SystemPlacement,
-    checks: &[Check::Message(check)],
+    checks: &[Check::Message(check_plain), Check::TurnEnd(check_others)],
     plan: Some(plan),
     ..Rule::ERROR
 };
 
-fn check(context: &Context<'_>, message: &Entry<'_>, report: &mut Report<'_>) {
+const MESSAGE: &str = "the first system prompt belongs in `system`";
+
+fn check_plain(context: &Context<'_>, message: &Entry<'_>, report: &mut Report<'_>) {
     if super::is_placed(message)
         && context.ledger.turn.role.is_none()
         && !super::may_follow(context)
+        && message.is_plain()
     {
-        let finding =
-            report.add(&RULE, message.node, "the first system prompt belongs in `system`");
+        let finding = report.add(&RULE, message.node, MESSAGE);
         if context.request.is_whole() {
             finding.planned(Safety::Safe);
         }
     }
 }
 
+/// What `system` has no room for must wait for a user turn.
+fn check_others(context: &Context<'_>, next: Option<Role>, report: &mut Report<'_>) {
+    if context.ledger.turn.role.is_none() && !super::may_follow(context) {
+        for place in &context.tally.turn.early_system {
+            report.add(&RULE, place, MESSAGE).planned(super::safety_of_moving(context, next));
+        }
+    }
+}
+
 fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {
     let message = planner.message_of(finding)?.clone();
-    let is_plain =
-        message.items().all(|block| block.text.is_some()) && message.node.entries().count() == 2;
-    if !is_plain {
+    if !message.is_plain() {
         return super::move_after_user_turn(planner, finding);
     }
     let mut edits = match planner.root.get("system").and_then(|system| Block::all(system).last()) {
