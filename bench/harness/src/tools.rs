@@ -1,4 +1,4 @@
-//! Bash and the editor, beside the official Python SDK's agent toolset.
+//! Bash and the editor beside the official Python SDK's agent toolset, and each tool at three sizes.
 //!
 //! A client takes a workspace, an operation, a number of calls and the number of lines in `file`,
 //! the last of which holds `version 0;`. It prints the seconds that each call took.
@@ -32,9 +32,33 @@ pub struct Options {
     /// How many times each client takes its turn
     #[arg(short, long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
+    /// Only the table of sizes, and only its rows that hold these words
+    #[arg(long, num_args = 0..=1, default_missing_value = "")]
+    sizes: Option<String>,
 }
 
 pub fn run(options: &Options) -> Result<bool> {
+    let is_met = options.sizes.is_some() || beside_python(options)?;
+    sizes(options.sizes.as_deref().unwrap_or_default())?;
+    Ok(is_met)
+}
+
+fn sizes(words: &str) -> Result<()> {
+    install::rust("tools-client")?;
+    let target = install::target()?;
+    let argv = [format!("{target}/release/sizes"), format!("{target}/sizes"), words.to_owned()];
+    let mut rows = Vec::new();
+    for line in process::measure(&argv, &[("PATH", "/usr/bin:/bin")])?.stdout.lines() {
+        let (job, sizes, times): (String, [u64; 3], [f64; 3]) = serde_json::from_str(line)?;
+        let [small, middle, large] =
+            times.map(|ms| format!("{ms:.*}", if ms < 10.0 { 2 } else { 0 }));
+        rows.push([job, sizes.map(|size| size.to_string()).join(", "), small, middle, large]);
+    }
+    table::print(["Job", "Sizes", "Small, ms", "Middle, ms", "Large, ms"], &rows);
+    Ok(())
+}
+
+fn beside_python(options: &Options) -> Result<bool> {
     let clients = [install::rust("tools-client")?, install::python("toolset.py")?];
     let workspace = format!("{}/workspace", install::target()?);
     fs::create_dir_all(&workspace)?;

@@ -1,4 +1,19 @@
 //! Ready-made tools for arnese, a cargo feature each.
+//!
+//! | Feature | Tool | Needs |
+//! |---|---|---|
+//! | `bash` | `Bash`, a lasting shell in a sandbox | Unix; Linux for the sandbox |
+//! | `editor` | `Editor`, for the files of one folder | |
+//! | `memory` | `Memory`, for notes that outlast a run | Unix |
+//! | `command` | `Command`, any program as a tool | |
+//! | `mcp` | `McpServer` and `Mcp`, the tools of an MCP server | |
+//! | `search` | `ToolSearch`, a local search over deferred tools | |
+//! | `browser`, off by default | `browser::Browser` | Chromium |
+//! | `computer`, off by default | `computer::Computer` | An X11 display |
+//!
+//! Each is made by a constructor, adjusted by methods that take and return it, and added to an agent
+//! as one tool. `define` changes its [`Definition`](arnese::Definition), such as its approval or
+//! timeout; a `Command` is given its own. All are tested on Linux alone.
 
 #[cfg(all(feature = "bash", unix))]
 mod bash;

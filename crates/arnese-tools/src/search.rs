@@ -12,8 +12,10 @@ const RESULTS: usize = 5;
 
 /// The tool `search_tools`, which shows the model the deferred tools that best fit its keywords.
 /// It works on every platform, and its index is built once.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
+#[must_use]
 pub struct ToolSearch {
+    definition: Definition,
     names: Vec<String>,
     /// For each word, the tools that hold it and what it adds to their score.
     postings: HashMap<String, Vec<(usize, f32)>>,
@@ -55,7 +57,12 @@ impl ToolSearch {
                     / (*weight + K1 * (1.0 - B + B * lengths[*tool] / average));
             }
         }
-        Self { names, postings }
+        Self { definition: definition(), names, postings }
+    }
+
+    /// Changes the definition, such as its description.
+    pub fn define(self, change: impl FnOnce(Definition) -> Definition) -> Self {
+        Self { definition: change(self.definition), ..self }
     }
 
     /// The names of the five best matches, best first.
@@ -86,18 +93,20 @@ impl ToolSearch {
 
 impl Tool for ToolSearch {
     fn definitions(&self) -> Vec<Definition> {
-        let description = "Search for more tools. Use it when none of the tools that you can see fits \
-            the task. The five best matches become available to call.";
-        let query =
-            json!({"type": "string", "description": "Keywords for what the tool should do."});
-        let schema =
-            json!({"type": "object", "properties": {"query": query}, "required": ["query"]});
-        vec![Definition::new("search_tools", description, schema).effect(Effect::ReadOnly)]
+        vec![self.definition.clone()]
     }
 
     fn call(&self, call: Call) -> BoxFuture<'_, Output> {
         Box::pin(async move { self.answer(&call).into_output() })
     }
+}
+
+fn definition() -> Definition {
+    let description = "Search for more tools. Use it when none of the tools that you can see fits \
+        the task. The five best matches become available to call.";
+    let query = json!({"type": "string", "description": "Keywords for what the tool should do."});
+    let schema = json!({"type": "object", "properties": {"query": query}, "required": ["query"]});
+    Definition::new("search_tools", description, schema).effect(Effect::ReadOnly)
 }
 
 /// The names and descriptions of a schema's arguments.
@@ -112,21 +121,19 @@ fn describe<'a>(schema: &'a Value, texts: &mut Vec<&'a str>) {
 
 /// Splits `listPull_requests` too, and drops a plural's `s`.
 fn words(text: &str) -> impl Iterator<Item = String> {
-    let mut previous = ' ';
-    let spaced: String = text
-        .chars()
-        .flat_map(|next| {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(|character: char| !character.is_alphanumeric());
+        let mut previous = ' ';
+        let end = rest.find(|next: char| {
             let hump = std::mem::replace(&mut previous, next).is_lowercase() && next.is_uppercase();
-            hump.then_some(' ').into_iter().chain(next.to_lowercase())
-        })
-        .collect();
-    let words = spaced
-        .split(|character: char| !character.is_alphanumeric())
-        .filter(|word| !word.is_empty());
-    let singular = |word: &str| {
-        word.strip_suffix('s').filter(|rest| rest.len() > 2).unwrap_or(word).to_owned()
-    };
-    words.map(singular).collect::<Vec<_>>().into_iter()
+            hump || !next.is_alphanumeric()
+        });
+        let word;
+        (word, rest) = rest.split_at(end.unwrap_or(rest.len()));
+        let singular = word.strip_suffix(['s', 'S']).filter(|stem| stem.len() > 2).unwrap_or(word);
+        (!word.is_empty()).then(|| singular.to_lowercase())
+    })
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::workspace::{GIT_CONTROLS, Route};
 
@@ -106,9 +107,7 @@ fn complete(git: &Path) -> io::Result<File> {
     // Whoever holds it alone is removing the stand-ins, which takes a moment.
     for _ in 0..100 {
         match lock.try_lock_shared() {
-            Err(fs::TryLockError::WouldBlock) => {
-                std::thread::sleep(std::time::Duration::from_millis(1))
-            }
+            Err(fs::TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
             _ => break,
         }
     }

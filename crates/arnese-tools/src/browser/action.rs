@@ -18,38 +18,70 @@ pub(super) const MAX_SECONDS: u64 = 30;
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the API documents its members")]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+#[rustfmt::skip]
 pub enum Action {
+    /// Loads a URL, or goes `back` or `forward`, or does a `reload`.
     Navigate { url: String },
+    /// Captures the viewport.
     Screenshot {},
+    /// Captures `[left, top, right, bottom]` of the viewport, enlarged.
     Zoom { region: [f64; 4] },
+    /// Gives the page's text.
     GetPageText {},
+    /// Gives the accessibility tree, of the page or under one element.
     ReadPage { filter: Option<Filter>, depth: Option<u32>, r#ref: Option<String> },
+    /// Lists the elements that best match some words.
     Find { query: String },
+    /// Gives what the page has logged since the last read.
     ReadConsole {},
+    /// Lists the page's requests since the last read.
     ReadNetwork {},
+    /// Clicks the left button.
     LeftClick(Click),
+    /// Clicks the right button.
     RightClick(Click),
+    /// Clicks the middle button.
     MiddleClick(Click),
+    /// Clicks the left button twice.
     DoubleClick(Click),
+    /// Clicks the left button three times.
     TripleClick(Click),
+    /// Moves the pointer to a place.
     Hover { target: Target },
+    /// Drags with the left button.
     LeftClickDrag { from: Point, target: Point },
+    /// Presses the left button.
     LeftMouseDown { target: Point },
+    /// Releases the left button.
     LeftMouseUp { target: Point },
+    /// Moves the pointer to a position.
     MouseMove { target: Point },
+    /// Turns the wheel by some notches.
     Scroll { target: Point, scroll_direction: Direction, scroll_amount: Option<u32> },
+    /// Brings an element into view.
     ScrollTo { target: Reference },
+    /// Types text where the focus is.
     Type { text: String },
+    /// Presses chords in turn, such as `ctrl+a Delete`.
     Key { text: String, repeat: Option<u32> },
+    /// Holds a chord for some seconds.
     HoldKey { text: String, duration: f64 },
+    /// Waits for some seconds.
     Wait { duration: f64 },
+    /// Sets a field to a string, a number or a boolean.
     FormInput { target: Reference, value: Value },
+    /// Gives files to a file input.
     FileUpload { target: Reference, paths: Option<Vec<PathBuf>>, document_ids: Option<Vec<String>> },
+    /// Runs a script in the page, and gives its last value.
     JavascriptExec { text: String },
+    /// Opens an empty tab, and makes it the active one.
     NewTab {},
+    /// Does nothing, so that its result lists the tabs.
     ListTabs {},
+    /// Makes a tab the active one.
     SwitchTab { tab_id: String },
+    /// Closes a tab.
     CloseTab { tab_id: String },
 }
 
@@ -66,6 +98,7 @@ pub struct Click {
 /// A place on the page.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Target {
     /// By its position.
     Coordinate(Point),
@@ -84,6 +117,7 @@ pub struct Point {
 
 /// An element that `read_page` or `find` named.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[non_exhaustive]
 pub struct Reference {
     /// Such as `ref_7`.
     pub r#ref: String,
@@ -92,6 +126,7 @@ pub struct Reference {
 /// What `read_page` lists, in place of all that is in the viewport.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Filter {
     /// What can be clicked or filled, in the viewport.
     Interactive,

@@ -12,8 +12,9 @@ const MAX_STRING_BYTES: usize = 4096;
 /// The block is in every result, so a page should not be able to make it long.
 const MAX_TITLE_CHARS: usize = 200;
 
-/// A browser as its driver sees it.
+/// A browser as its driver sees it. Start from the default, and set its fields.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct State {
     /// Every open tab.
     pub tabs: Vec<Tab>,
@@ -24,7 +25,8 @@ pub struct State {
 }
 
 /// An open tab.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Tab {
     /// The `tab_id` that the model uses.
     pub id: String,
@@ -36,15 +38,27 @@ pub struct Tab {
     pub active: bool,
 }
 
+impl Tab {
+    /// A tab with no title or address yet, which is not the active one.
+    pub fn new(id: &str) -> Self {
+        Self { id: id.to_owned(), title: String::new(), url: String::new(), active: false }
+    }
+}
+
 /// An entry of `state_changes`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the API documents them")]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+#[rustfmt::skip]
 pub enum Change {
+    /// A tab has opened.
     TabOpened { tab_id: String },
+    /// A download has begun.
     DownloadStarted { download_id: String, url: String },
+    /// A download is whole, and lies at `path`.
     DownloadCompleted { download_id: String, url: String, path: PathBuf, size_bytes: u64 },
+    /// A download has ended unfinished.
     DownloadFailed { download_id: String, url: String, error: String },
 }
 

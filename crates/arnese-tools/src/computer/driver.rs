@@ -31,10 +31,12 @@ pub trait Driver: Send + 'static {
 
 /// A button of the mouse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "the names say it")]
 pub enum Button {
+    /// The main button.
     Left,
+    /// The wheel, pressed.
     Middle,
+    /// The button for menus.
     Right,
     /// One press and release is one notch.
     Wheel(Direction),

@@ -1,7 +1,8 @@
 //! From pixels to an image for the model.
 
-use fast_image_resize::images::Image;
-use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x3;
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 
 use super::Size;
 use crate::toolset::{JPEG_QUALITY, MAX_PNG_BYTES, Result};
@@ -10,11 +11,12 @@ use crate::toolset::{JPEG_QUALITY, MAX_PNG_BYTES, Result};
 pub(super) fn encode(mut pixels: Vec<u8>, size: Size, shown: Size) -> Result<Vec<u8>> {
     let [width, height] = shown;
     if size != shown {
-        let whole = Image::from_vec_u8(size[0], size[1], pixels, PixelType::U8x3)?;
-        let mut scaled = Image::new(width, height, PixelType::U8x3);
+        let whole = TypedImageRef::<U8x3>::from_buffer(size[0], size[1], &pixels)?;
+        let mut scaled = vec![0; width as usize * height as usize * 3];
+        let mut target = TypedImage::from_buffer(width, height, &mut scaled)?;
         let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
-        Resizer::new().resize(&whole, &mut scaled, &options)?;
-        pixels = scaled.into_vec();
+        Resizer::new().resize_typed(&whole, &mut target, &options)?;
+        pixels = scaled;
     }
 
     let mut image = Vec::new();

@@ -6,7 +6,7 @@ use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 
-pub(super) const CLOSED: &str = "it closed the connection";
+const CLOSED: &str = "it closed the connection";
 const MAX_ANSWER_BYTES: usize = 500;
 
 /// Why a server can't be used.

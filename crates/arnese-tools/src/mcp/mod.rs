@@ -8,6 +8,7 @@ mod program;
 mod server;
 mod session;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -29,6 +30,8 @@ pub struct Mcp {
     server: McpServer,
     session: Mutex<Arc<Session>>,
     tools: Vec<Adapted>,
+    /// Of each tool, by the name that the model knows.
+    positions: HashMap<String, usize>,
     left_out: Vec<LeftOut>,
 }
 
@@ -47,7 +50,7 @@ impl Mcp {
     pub fn only(mut self, keep: impl Fn(&str) -> bool) -> Self {
         self.tools.retain(|tool| keep(&tool.name));
         self.left_out.retain(|tool| keep(&tool.name));
-        self
+        self.indexed()
     }
 
     /// Changes each definition, given the server's own name for its tool: to allow it, defer it
@@ -58,7 +61,12 @@ impl Mcp {
             .into_iter()
             .map(|tool| Adapted { definition: change(&tool.name, tool.definition), ..tool });
         self.tools = changed.collect();
-        self
+        self.indexed()
+    }
+
+    fn indexed(self) -> Self {
+        let names = self.tools.iter().map(|tool| tool.definition.name().to_owned());
+        Self { positions: names.zip(0..).collect(), ..self }
     }
 
     async fn live_session(&self) -> Result<Arc<Session>, McpError> {
@@ -70,7 +78,7 @@ impl Mcp {
     }
 
     async fn forward(&self, call: &Call) -> Result<Output, Output> {
-        let tool = self.tools.iter().find(|tool| tool.definition.name() == call.name());
+        let tool = self.positions.get(call.name()).map(|&position| &self.tools[position]);
         let tool = tool.ok_or_else(|| Output::error("This server has no such tool."))?;
         let arguments = tool.arguments(call.input()?);
         let session = self.live_session().await;

@@ -1,5 +1,6 @@
 //! Where a server is, and how far it is trusted.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -89,7 +90,8 @@ impl McpServer {
         let session = Session::open(&self).await?;
         let listed = session.list(&self).await?;
         let (tools, left_out) = adapt::all(&self.name, listed, self.trusts_hints);
-        Ok(Mcp { server: self, session: Arc::new(session).into(), tools, left_out })
+        let (session, positions) = (Arc::new(session).into(), HashMap::new());
+        Ok(Mcp { server: self, session, tools, positions, left_out }.indexed())
     }
 
     /// A failure. Its words may reach the model and the journal, so what we passed on is hidden.

@@ -65,11 +65,14 @@ pub(crate) fn on_screen([x, y]: [f64; 2], screenshot: Size) -> Result<[f64; 2]> 
 /// Which way to scroll.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[allow(missing_docs, reason = "the names say it")]
 pub enum Direction {
+    /// Towards the top.
     Up,
+    /// Towards the bottom.
     Down,
+    /// Towards the left edge.
     Left,
+    /// Towards the right edge.
     Right,
 }
 

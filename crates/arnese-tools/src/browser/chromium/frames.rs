@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arnese::BoxFuture;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -11,7 +10,7 @@ use super::events::describe;
 use super::page::Page;
 use super::protocol::{Channel, Reply};
 use crate::browser::{Point, Target};
-use crate::toolset::Result;
+use crate::toolset::{Error, Result};
 
 /// Runs in a world of its own, which shares the page's DOM and none of its scripts.
 const SCRIPT: &str = concat!(
@@ -23,11 +22,7 @@ const SCRIPT: &str = concat!(
     "return { element, tree, text, find, locate, locateWithin, scrollTo, fill, fileInput,
         ability, frameAt, nextTask, nextPaint } })()",
 );
-const MAX_CHARS: usize = 50_000;
-const MAX_MATCHES: usize = 20;
-const MAX_FRAMES: usize = 50;
-/// More than one reading of a frame can hand out.
-const REFERENCES_RESERVED: u64 = 100_000;
+pub(super) const MAX_FRAMES: usize = 50;
 
 #[derive(Clone)]
 pub(super) struct Frame {
@@ -40,15 +35,15 @@ pub(super) struct Frame {
 #[derive(Clone)]
 pub(super) struct Element {
     pub frame: Frame,
-    number: u64,
+    pub number: u64,
 }
 
 /// Which frame each `ref_N` belongs to. No number is used twice, so a stale one can't come to mean
 /// another element.
 pub(super) struct References {
-    last: u64,
+    pub last: u64,
     /// By the first number of each run.
-    frames: BTreeMap<u64, Frame>,
+    pub frames: BTreeMap<u64, Frame>,
 }
 
 impl From<u64> for References {
@@ -69,35 +64,13 @@ pub(super) enum Ability {
     Marked,
 }
 
-/// What the script read of one frame.
-#[derive(Deserialize)]
-struct Reading {
-    parts: Vec<Part>,
-    last: u64,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Part {
-    text: String,
-    score: f64,
-    /// An `<iframe>` whose content belongs here, and how deep that is.
-    frame: Option<(u64, u32)>,
-}
-
-/// What is left for one reading of a page, shared by its frames.
-struct Room {
-    chars: usize,
-    frames: usize,
-}
-
 impl Frame {
     pub(super) fn top(channel: Channel, id: String) -> Self {
         Self { channel, id, owner: None }
     }
 
     /// Calls a function of the script. Its state lasts as long as the frame's document.
-    async fn run(&self, function: &str, input: Value, by_value: bool) -> Result<Reply> {
+    pub(super) async fn run(&self, function: &str, input: Value, by_value: bool) -> Result<Reply> {
         let world = json!({"frameId": self.id, "worldName": "arnese"});
         let world = self.channel.call("Page.createIsolatedWorld", world).await?;
         let code = format!("(globalThis[Symbol.for('arnese')] ??= {SCRIPT}).{function}({input})");
@@ -147,7 +120,7 @@ impl Element {
         Ok(point)
     }
 
-    fn explain(&self, error: crate::toolset::Error) -> crate::toolset::Error {
+    pub(super) fn explain(&self, error: Error) -> Error {
         let text = error.to_string();
         let is_gone = ["stale", "No frame", "Session with given id"]
             .iter()
@@ -206,96 +179,7 @@ impl Page<'_> {
         ask().await.unwrap_or_default()
     }
 
-    /// The tree or the text of the page, or of one element.
-    pub(super) async fn read(
-        &mut self,
-        function: &str,
-        root: Option<&str>,
-        mut input: Value,
-    ) -> Result<String> {
-        let root = root.map(|name| self.element(name)).transpose()?;
-        input["ref"] = root.as_ref().map(|root| root.number).into();
-        let frame = root.as_ref().map_or(&self.frame, |root| &root.frame).clone();
-        let mut room = Room { chars: MAX_CHARS, frames: MAX_FRAMES };
-        let parts =
-            self.gather(frame, function, input, &mut room).await.map_err(|error| match &root {
-                Some(root) => root.explain(error),
-                None => error,
-            })?;
-
-        let texts: Vec<_> =
-            parts.into_iter().map(|part| part.text).filter(|text| !text.is_empty()).collect();
-        let mut text = texts.join("\n");
-        let cut =
-            "\n[The rest is cut. Use `find`, or scroll and call `read_page`, or give it a `ref`.]";
-        if let Some((end, _)) = text.char_indices().nth(MAX_CHARS - cut.len()) {
-            // Half a line could hold half a ref.
-            let line_end = text[..end].rfind('\n').filter(|start| end - start < 2000);
-            text.replace_range(line_end.unwrap_or(end).., cut);
-        }
-        Ok(if text.is_empty() { "The page shows nothing of this kind.".to_owned() } else { text })
-    }
-
-    pub(super) async fn find(&mut self, query: &str) -> Result<String> {
-        let mut room = Room { chars: usize::MAX, frames: MAX_FRAMES };
-        let input = json!({"query": query, "most": MAX_MATCHES});
-        let mut found = self.gather(self.frame.clone(), "find", input, &mut room).await?;
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let good = found.first().map_or(0.0, |best| best.score / 2.0);
-        let lines = found.into_iter().filter(|part| part.score > good).map(|part| part.text);
-        let text = lines.take(MAX_MATCHES).collect::<Vec<_>>().join("\n");
-        Ok(if text.is_empty() {
-            "Nothing matches. Try words on the page, or `read_page`.".to_owned()
-        } else {
-            text
-        })
-    }
-
-    /// Reads `frame`, with each frame within it in its place.
-    fn gather<'a>(
-        &'a mut self,
-        frame: Frame,
-        function: &'a str,
-        mut input: Value,
-        room: &'a mut Room,
-    ) -> BoxFuture<'a, Result<Vec<Part>>> {
-        Box::pin(async move {
-            let references = &mut self.chromium.references;
-            (input["last"], input["room"]) = (references.last.into(), room.chars.into());
-            references.frames.insert(references.last + 1, frame.clone());
-            // If this future is dropped, the script may still hand out numbers.
-            references.last += REFERENCES_RESERVED;
-            let reading: Reading =
-                frame.run(function, input.clone(), true).await?.read("result.value")?;
-            references.last = reading.last;
-
-            let mut parts = Vec::new();
-            for part in reading.parts {
-                let Some((number, level)) = part.frame else {
-                    room.chars = room.chars.saturating_sub(part.text.chars().count());
-                    parts.push(part);
-                    continue;
-                };
-                if room.chars == 0 {
-                    break;
-                }
-                (input["ref"], input["level"]) = (Value::Null, level.into());
-                let inner =
-                    match self.frame_in(Element { frame: frame.clone(), number }, room).await {
-                        Ok(inner) => self.gather(inner, function, input.clone(), room).await,
-                        Err(error) => Err(error),
-                    };
-                let unread = |_| {
-                    vec![Part { text: "[A frame here was not read.]".into(), ..Part::default() }]
-                };
-                parts.extend(inner.unwrap_or_else(unread));
-            }
-            Ok(parts)
-        })
-    }
-
-    async fn frame_in(&self, owner: Element, room: &mut Room) -> Result<Frame> {
-        room.frames = room.frames.checked_sub(1).ok_or("too many frames")?;
+    pub(super) async fn frame_in(&self, owner: Element) -> Result<Frame> {
         let frame = self.frame_of(&owner.frame, owner.object("element").await?).await?;
         Ok(Frame { owner: Some(Arc::new(owner)), ..frame })
     }

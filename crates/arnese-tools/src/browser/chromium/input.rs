@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures_util::future::{try_join, try_join_all};
+use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -180,19 +180,13 @@ impl Page<'_> {
 
     pub(super) async fn hold(&mut self, chord: &[Key], time: Duration) -> Result<()> {
         let mut held = Held { channel: self.frame.channel.clone(), releases: Vec::new() };
-        let mut presses = Vec::new();
         for (index, key) in chord.iter().enumerate() {
             held.releases.push(keyboard(false, *key, modifiers(&chord[..index])));
-            presses.push(
-                held.channel.call(KEYBOARD, keyboard(true, *key, modifiers(&chord[..=index]))),
-            );
+            held.channel.call(KEYBOARD, keyboard(true, *key, modifiers(&chord[..=index]))).await?;
         }
-        let pressed = try_join_all(presses);
-        if time.is_zero() {
-            return try_join(pressed, held.release()).await.map(drop);
+        if !time.is_zero() {
+            sleep(time).await;
         }
-        pressed.await?;
-        sleep(time).await;
         held.release().await
     }
 

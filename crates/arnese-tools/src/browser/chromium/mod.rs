@@ -7,6 +7,7 @@ mod input;
 mod link;
 mod page;
 mod protocol;
+mod reading;
 
 use std::mem::take;
 

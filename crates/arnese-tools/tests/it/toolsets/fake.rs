@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use arnese::{BoxFuture, Output};
-use arnese_tools::browser::{self, Action, Browser, Error, Size, State, Tab};
+use arnese_tools::browser::{self, Action, Browser, Change, Error, Size, State, Tab};
 use arnese_tools::computer::{self, Button, Computer};
 
 #[derive(Clone, Default)]
@@ -42,6 +42,12 @@ impl Fake {
     }
 }
 
+pub(super) fn state(tabs: Vec<Tab>, changes: Vec<Change>, notes: Vec<String>) -> State {
+    let mut state = State::default();
+    (state.tabs, state.changes, state.notes) = (tabs, changes, notes);
+    state
+}
+
 /// Typing `fail` fails, and typing `hang` never ends.
 impl browser::Driver for Fake {
     fn perform(
@@ -67,8 +73,7 @@ impl browser::Driver for Fake {
     }
 
     fn state(&mut self) -> BoxFuture<'_, Result<State, Error>> {
-        let plain =
-            State { tabs: vec![Tab { id: "a".into(), ..Tab::default() }], ..State::default() };
+        let plain = state(vec![Tab::new("a")], vec![], vec![]);
         Box::pin(std::future::ready(Ok(self.state.lock().unwrap().take().unwrap_or(plain))))
     }
 

@@ -113,3 +113,17 @@ async fn the_refs_and_tabs_of_an_earlier_run_reach_nothing() {
     results[4].says("stale");
     results[5].says("no tab `tab-1`");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium"]
+async fn the_viewport_shows_what_is_placed_there_from_afar() {
+    let page = r#"<div style="margin-top: 3000px"><p>Below</p>
+        <div><div><button style="position: fixed; top: 0">Accept</button></div></div>
+        <div><span id="host"></span></div></div>
+        <div style="position: absolute; top: -99px; height: 9px; padding-left: 300px; line-height: 300px">Spilt</div>
+        <script>host.attachShadow({mode: "open"}).innerHTML = "<p style='position: fixed; top: 99px'>Shadow"</script>"#;
+    let (mut model, _site) = visit(page).await;
+    let seen = model.ok("read_page", json!({})).await;
+    seen.says("Accept").says("Shadow").says("Spilt").omits("Below");
+    model.finish().await;
+}

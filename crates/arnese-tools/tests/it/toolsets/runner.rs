@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex};
 use arnese::wire::Toolset;
 use arnese::{Approval, Cause, Decision, Effect, Journal, Policy, Tool, Why, tool};
 use arnese_mock::{Call, Mock, Script, Step};
-use arnese_tools::browser::{Browser, Change, Optional, State, Tab};
+use arnese_tools::browser::{Browser, Change, Optional, Tab};
 use arnese_tools::computer::Computer;
 use serde_json::{Value, json};
 
-use super::fake::Fake;
+use super::fake::{Fake, state};
 use super::model::{Answer, Model, agent, answers, member};
 
 /// A mock that makes these calls in one turn, and then ends.
@@ -233,18 +233,16 @@ async fn nothing_stays_held_after_a_failure_a_cancel_or_the_end() {
 async fn any_state_becomes_a_valid_block_and_no_news_is_lost() {
     let fake = Fake::default();
     let mut model = Model::with("browser", fake.browser()).await;
-    let tab = |n: u32| Tab {
-        id: format!("t{}", n / 2),
-        title: "a\n\u{2029}".into(),
-        url: "é".repeat(9000),
-        active: n >= 280,
+    let tab = |n: u32| {
+        let mut tab = Tab::new(&format!("t{}", n / 2));
+        (tab.title, tab.url, tab.active) = ("a\n\u{2029}".into(), "é".repeat(9000), n >= 280);
+        tab
     };
     let started =
         |n: u32| Change::DownloadStarted { download_id: (n / 2).to_string(), url: "u\0".into() };
     let changes =
         (0..500).map(started).chain([Change::TabOpened { tab_id: "gone".into() }]).collect();
-    *fake.state.lock().unwrap() =
-        Some(State { tabs: (0..300).map(tab).collect(), changes, notes: vec![] });
+    *fake.state.lock().unwrap() = Some(state((0..300).map(tab).collect(), changes, vec![]));
     let crowded = model.ok("list_tabs", json!({})).await;
     let count = |key: &str| crowded.state()[key].as_array().unwrap().len();
     assert_eq!(
@@ -252,11 +250,9 @@ async fn any_state_becomes_a_valid_block_and_no_news_is_lost() {
         (100, 200, &json!("t140"))
     );
 
-    *fake.state.lock().unwrap() =
-        Some(State { tabs: vec![], changes: vec![started(0)], notes: vec![] });
+    *fake.state.lock().unwrap() = Some(state(vec![], vec![started(0)], vec![]));
     model.fails("type", json!({"text": "fail"})).await;
-    *fake.state.lock().unwrap() =
-        Some(State { tabs: vec![tab(0)], changes: vec![], notes: vec!["A dialog.".into()] });
+    *fake.state.lock().unwrap() = Some(state(vec![tab(0)], vec![], vec!["A dialog.".into()]));
     assert_eq!(
         model.ok("new_tab", json!({})).await.state()["state_changes"],
         json!([{"type": "tab_opened", "tab_id": "t0"}])

@@ -31,9 +31,6 @@ function walk(root, { level = 0, depth = Infinity, room = Infinity, everywhere, 
   }
 
   function visit(element, level, isNamed, inClickable) {
-    // One that is far from the viewport, and has nothing in it or to end, needs no more thought.
-    if (!everywhere && !run && !element.firstChild && !element.shadowRoot && element.localName !== "slot" &&
-      !inViewport(element)) return;
     const isFileInput = element.localName === "input" && element.type === "file";
     const style = isFileInput ? getComputedStyle(element) : styleIfDrawn(element);
     if (!style || element.ariaHidden === "true") return;
