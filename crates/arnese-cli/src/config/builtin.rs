@@ -92,7 +92,9 @@ impl Config {
         }
         bash = self.protected(&table.protect).fold(bash, Bash::protect);
         bash = table.read.iter().map(|path| self.resolve(path)).fold(bash, Bash::allow_read);
-        bash = table.env.iter().fold(bash, |bash, (name, value)| bash.env(name, value));
+        for (name, value) in &table.env {
+            bash = bash.env(name, super::variables::expand(value)?);
+        }
         Ok(bash.network(table.network).define(|definition| table.mark(definition)).into_tool())
     }
 

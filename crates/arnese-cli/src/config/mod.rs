@@ -181,7 +181,7 @@ impl Config {
             let search = ToolSearch::new(tools.iter().flat_map(|tool| tool.definitions()));
             tools.push(search.into_tool());
         }
-        tools.extend(self.browser.as_ref().map(|table| table.tool(self.folder())).transpose()?);
+        tools.extend(self.browser.as_ref().map(|table| table.tool(self)).transpose()?);
         tools.extend(self.computer.as_ref().map(ComputerTable::tool));
         Ok(tools)
     }

@@ -1,6 +1,6 @@
 //! `[browser]` and `[computer]`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::bail;
@@ -9,7 +9,7 @@ use arnese_tools::browser::{Browser, Host, Optional, Size};
 use arnese_tools::computer::Computer;
 
 use super::marks::tool_table;
-use super::{given, program_path};
+use super::{Config, given, program_path};
 
 tool_table! {
     struct BrowserTable {
@@ -25,14 +25,14 @@ tool_table! {
 }
 
 impl BrowserTable {
-    pub(super) fn tool(&self, folder: &Path) -> anyhow::Result<Arc<dyn Tool>> {
+    pub(super) fn tool(&self, config: &Config) -> anyhow::Result<Arc<dyn Tool>> {
         let browser = match (&self.program, &self.attach) {
             (None, None) => Browser::new(),
-            (Some(program), None) => Browser::program(program_path(program, folder)),
+            (Some(program), None) => Browser::program(program_path(program, config.folder())),
             (None, Some(endpoint)) => Browser::attach(endpoint),
             (Some(_), Some(_)) => bail!("[browser] takes `program` or `attach`, not both"),
         };
-        let within = |path: &Option<PathBuf>| path.as_ref().map(|path| folder.join(path));
+        let within = |path: &Option<PathBuf>| path.as_ref().map(|path| config.resolve(path));
         let mut browser = self.enable.iter().copied().fold(browser, Browser::enable);
         browser = given(browser, self.allow_hosts.clone(), Browser::allow_hosts);
         browser = given(browser, within(&self.uploads), Browser::uploads);

@@ -154,13 +154,13 @@ fn sandboxed_bash_changes_nothing_of_the_run() {
 fn sandboxed_bash_sees_only_the_part_of_home_that_is_named() {
     for sandbox in ["bubblewrap", "landlock"] {
         let project = Project::new(&format!(
-            "[bash]\nworkspace = 'home/work'\nsandbox = '{sandbox}'\nread = ['~/open']\nenv = {{ A = 'b' }}"
+            "[bash]\nworkspace = 'home/work'\nsandbox = '{sandbox}'\nread = ['~/open']\nenv = {{ A = 'b${{GIVEN}}' }}"
         ));
         project.write("home/secret", "secret ");
         project.write("home/open", "open ");
         project.script(&[bash("cat ../secret ../open >seen; echo $A$TOKEN >>seen")]);
-        exits(project.arnese("script.toml").env("TOKEN", "token"), 0);
-        assert_eq!(project.read("home/work/seen"), "open b\n");
+        exits(project.arnese("script.toml").envs([("TOKEN", "token"), ("GIVEN", "c")]), 0);
+        assert_eq!(project.read("home/work/seen"), "open bc\n");
     }
 }
 

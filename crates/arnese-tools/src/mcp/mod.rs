@@ -82,7 +82,7 @@ impl Mcp {
         let tool = tool.ok_or_else(|| Output::error("This server has no such tool."))?;
         let arguments = tool.arguments(call.input()?);
         let session = self.live_session().await;
-        let session = session.map_err(|error| Output::not_run(error))?;
+        let session = session.map_err(Output::not_run)?;
         session.call(&self.server, &tool.name, arguments).await.map(content::output)
     }
 }
