@@ -14,7 +14,7 @@ const LOOKBACK: usize = 20;
 /// be marked.
 pub(crate) fn move_marker_to_last_block(request: Request) -> Request {
     let Some(marker) = top_level_marker(&request) else { return request };
-    let end = request.messages().len();
+    let end = request.messages().count();
     mark_last_before(request.with_parameter(MARKER, None), end, &marker)
 }
 
@@ -24,7 +24,7 @@ pub(crate) fn move_marker_to_last_block(request: Request) -> Request {
 pub(crate) fn bridge_long_turn(request: Request) -> Request {
     let Some(marker) = top_level_marker(&request) else { return request };
     let mut new_blocks = 0;
-    let last_reply = last_first(&request, request.messages().len()).find(|(_, message)| {
+    let last_reply = last_first(&request, request.messages().count()).find(|(_, message)| {
         new_blocks += Message(message.root()).blocks().count();
         Message(message.root()).role() == Some(Role::Assistant)
     });
@@ -49,11 +49,12 @@ fn has_room(request: &Request) -> bool {
     let (prefix, key) = (request.prefix(), json::quote(MARKER));
     let entries = prefix.root().entries().flat_map(|(_, list)| list.items());
     entries.filter_map(marker_of).count() + 2 <= MAX_MARKERS
-        && request.messages().iter().all(|text| memmem::find(text, key.as_bytes()).is_none())
+        && request.messages().all(|text| memmem::find(text, key.as_bytes()).is_none())
 }
 
 fn last_first(request: &Request, end: usize) -> impl Iterator<Item = (usize, Json)> {
-    let messages = request.messages()[..end].iter().enumerate().rev();
+    let messages = (0..request.messages().count()).rev().zip(request.messages().rev());
+    let messages = messages.skip_while(move |(index, _)| *index >= end);
     messages.filter_map(|(index, text)| Some((index, Json::parse(text.clone()).ok()?)))
 }
 

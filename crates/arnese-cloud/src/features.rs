@@ -68,7 +68,7 @@ fn used(request: &Request) -> BTreeSet<Feature> {
     }
     // Few messages hold either word, and searching is much cheaper than indexing.
     let words = [Finder::new(r#""url""#), Finder::new(r#""file_id""#)];
-    let messages = request.messages().iter();
+    let messages = request.messages();
     let suspects = messages.filter(|text| words.iter().any(|word| word.find(text).is_some()));
     for message in suspects.filter_map(|text| Json::parse(text.clone()).ok()) {
         let blocks = Message(message.root()).blocks();

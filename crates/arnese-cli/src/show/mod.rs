@@ -4,6 +4,7 @@ mod charts;
 mod content;
 mod page;
 mod plain;
+mod reader;
 mod timeline;
 mod transcript;
 
@@ -16,7 +17,6 @@ use arnese::Journal;
 
 use crate::Status;
 use crate::terminal::{self, DIM};
-use transcript::Transcript;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -33,7 +33,7 @@ pub(crate) struct Args {
 pub(crate) fn run(Args { journal, html }: Args) -> anyhow::Result<Status> {
     let records =
         Journal::read(&journal).with_context(|| format!("can't show {}", journal.display()))?;
-    let transcript = Transcript::of(&records);
+    let transcript = reader::read(&records);
     match html {
         None => {
             let mut out = BufWriter::new(anstream::stdout());

@@ -92,7 +92,7 @@ mod tests {
             [reply, result("b", 5150, 100), result("a", 5100, 100), result("c", 65_250, 10)];
         let records: Vec<_> = serde_json::from_value(json!(records)).unwrap();
 
-        let timeline = Timeline::of(&Transcript::of(&records));
+        let timeline = Timeline::of(&crate::show::reader::read(&records));
         let bars: Vec<_> = timeline.bars.iter().map(|bar| (bar.lane, bar.span.start_ms)).collect();
         assert_eq!(bars, [(0, 0), (1, 100), (2, 150), (1, 250)]);
         assert_eq!((timeline.model_ms, timeline.tool_ms, timeline.total_ms), (100, 160, 260));

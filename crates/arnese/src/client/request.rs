@@ -9,6 +9,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
 
 use super::ClientError;
+use crate::conversation::Page;
 use crate::raw;
 
 const REFUSED_WHEN_COUNTING: [&str; 9] = [
@@ -30,9 +31,7 @@ pub struct Request {
     pub(crate) parameters: Json,
     /// The `system` and `tools` fields, each after its comma.
     pub(crate) prefix: Bytes,
-    pub(crate) messages: Arc<[Bytes]>,
-    /// The same bytes in long runs, each message after a comma.
-    pub(crate) pages: Arc<[Bytes]>,
+    pub(crate) pages: Arc<[Arc<Page>]>,
     pub(crate) api_version: Arc<str>,
     pub(crate) betas: Arc<[String]>,
     pub(crate) notices: Vec<String>,
@@ -48,7 +47,7 @@ impl Request {
             .pages
             .iter()
             .enumerate()
-            .map(|(index, page)| page.slice(usize::from(index == 0)..));
+            .map(|(index, page)| page.bytes.slice(usize::from(index == 0)..));
         opening.into_iter().chain(pages).chain(["]}".into()]).collect()
     }
 
@@ -64,16 +63,19 @@ impl Request {
     }
 
     /// The JSON text of each message.
-    pub fn messages(&self) -> &[Bytes] {
-        &self.messages
+    pub fn messages(&self) -> impl DoubleEndedIterator<Item = &Bytes> + Clone {
+        self.pages.iter().flat_map(|page| &page.messages)
     }
 
     /// This request with one message replaced, unchecked: for a transport that must respell it.
     #[must_use]
-    pub fn with_message(mut self, index: usize, json: String) -> Self {
-        if let Some(message) = Arc::make_mut(&mut self.messages).get_mut(index) {
-            *message = json.into();
-            self.pages = self.messages.iter().flat_map(|it| [",".into(), it.clone()]).collect();
+    pub fn with_message(mut self, mut index: usize, json: String) -> Self {
+        for page in Arc::make_mut(&mut self.pages) {
+            let Some(later) = index.checked_sub(page.messages.len()) else {
+                *page = page.with_message(index, json.into()).into();
+                break;
+            };
+            index = later;
         }
         self
     }

@@ -197,7 +197,7 @@ impl Conversation {
 
     fn settle(&mut self, result: Json, outcome_unknown: bool) {
         let id = Block(result.root()).call_id().unwrap_or_default();
-        let Some(call) = self.state.calls.iter_mut().find(|call| call.id == id) else { return };
+        let Some(call) = self.state.calls.iter_mut().find(|call| call.awaits(&id)) else { return };
         if outcome_unknown {
             self.state.unknown_outcomes.push(call.block.clone());
         } else if !Block(result.root()).is_error() {
@@ -209,6 +209,6 @@ impl Conversation {
     }
 
     fn update(&mut self, id: &str, change: impl FnOnce(&mut OpenCall)) {
-        self.state.calls.iter_mut().find(|call| call.id == id).map(change);
+        self.state.calls.iter_mut().find(|call| call.awaits(id)).map(change);
     }
 }

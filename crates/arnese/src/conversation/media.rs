@@ -18,7 +18,7 @@ const KEPT: usize = MAX_LARGE_IMAGES / 2;
 impl Conversation {
     pub(super) fn has_too_much_media(&self, errors: &[Finding]) -> bool {
         self.result_media > MAX_COUNT
-            || self.result_media > 0 && self.message_bytes() > MAX_BYTES
+            || self.result_media > 0 && self.message_bytes > MAX_BYTES
             || errors
                 .iter()
                 .any(|error| matches!(error.rule.name, "too-many-media" | "image-too-large"))

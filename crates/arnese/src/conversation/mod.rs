@@ -20,6 +20,7 @@ use arnese_check::Ledger;
 use arnese_wire::{Block, BlockKind, Json, Message, Node, Role, Usage, json};
 
 pub use change::{Change, Span};
+pub(crate) use pages::Page;
 pub use prepare::InvalidRequest;
 use prepare::Prepared;
 pub use prompt::Prompt;
@@ -42,6 +43,7 @@ pub struct Conversation {
     pub(crate) limits: OutputLimits,
     // These follow from `state`.
     ledger: Ledger,
+    message_bytes: usize,
     result_media: usize,
     needs: needs::Needs,
     pages: pages::Pages,
@@ -204,7 +206,7 @@ impl Conversation {
     }
 
     pub(crate) fn waiting(&self, id: &str) -> Result<&OpenCall, NotWaiting> {
-        let found = self.state.calls.iter().find(|call| call.id == id && call.result.is_none());
+        let found = self.state.calls.iter().find(|call| call.awaits(id));
         found.ok_or_else(|| NotWaiting(id.to_owned()))
     }
 
@@ -256,6 +258,7 @@ impl Conversation {
     fn index(&mut self, message: &Json) {
         self.ledger.push(Message(message.root()));
         Message(message.root()).blocks().for_each(|block| self.needs.note(block));
+        self.message_bytes += message.as_str().len();
         self.result_media += media::in_results(message).count();
     }
 }

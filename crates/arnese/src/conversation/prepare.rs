@@ -42,6 +42,8 @@ pub enum InvalidRequest {
 pub(super) struct Prepared {
     parameters: Json,
     prefix: Bytes,
+    /// The cache markers that the system prompt and tools bring.
+    markers: usize,
     betas: Arc<[String]>,
     api_version: Arc<str>,
     checker: Checker,
@@ -84,7 +86,7 @@ impl Conversation {
             return Err(InvalidRequest::Refusable(errors));
         }
         let request = self.assemble(client, settings)?;
-        let bytes = request.prefix.len() + self.message_bytes();
+        let bytes = request.prefix.len() + self.message_bytes;
         if bytes > MAX_REQUEST_BYTES {
             return Err(InvalidRequest::TooLarge(bytes));
         }
@@ -100,10 +102,6 @@ impl Conversation {
     ) -> Result<(), InvalidRequest> {
         let errors = self.prepare(client, settings)?.0.checker.head_errors();
         if errors.is_empty() { Ok(()) } else { Err(InvalidRequest::Refusable(errors)) }
-    }
-
-    pub(super) fn message_bytes(&self) -> usize {
-        self.state.messages.iter().map(|message| message.as_str().len()).sum()
     }
 
     fn errors(
@@ -126,11 +124,10 @@ impl Conversation {
         settings: &Settings,
     ) -> Result<Request, InvalidRequest> {
         let pages = self.pages.of(&mut self.state.messages);
-        let (prepared, messages) = self.prepare(client, settings)?;
+        let (prepared, _) = self.prepare(client, settings)?;
         Ok(Request {
             parameters: prepared.parameters.clone(),
             prefix: prepared.prefix.clone(),
-            messages: messages.iter().map(|message| message.as_bytes().clone()).collect(),
             pages,
             api_version: prepared.api_version.clone(),
             betas: prepared.betas.clone(),
@@ -153,7 +150,7 @@ impl Conversation {
         let same_headers =
             |old: &Prepared| *old.betas == *betas && old.api_version == *client.api_version();
         let old = self.prepared.take().filter(same_headers);
-        let markers = self.explicit_markers();
+        let markers = old.as_ref().map_or_else(|| self.explicit_markers(), |old| old.markers);
         let parameters = self.parameters(settings, markers < MAX_CACHE_MARKERS);
         let prepared = match old {
             Some(old) if old.parameters.as_str() == parameters => old,
@@ -177,6 +174,7 @@ impl Conversation {
                 Prepared {
                     parameters,
                     prefix: prefix.into(),
+                    markers,
                     betas: betas.into(),
                     api_version,
                     checker,

@@ -39,7 +39,7 @@ impl Conversation {
                 Some(if is_result { result() } else { raw::text_block(NOTE) }.into())
             });
         }
-        let is_the_cause = bytes > self.message_bytes() / 2;
+        let is_the_cause = bytes > self.message_bytes / 2;
         if is_the_cause {
             self.rewrite(
                 "an oversized prompt or attachment was removed",

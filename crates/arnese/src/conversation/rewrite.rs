@@ -124,7 +124,7 @@ impl Conversation {
 
     /// The first reply that opens the newer half with no call unsettled, or else the last such.
     fn cut_point(&self) -> Option<usize> {
-        let (mut ledger, mut rest, mut cut) = (Ledger::default(), self.message_bytes(), None);
+        let (mut ledger, mut rest, mut cut) = (Ledger::default(), self.message_bytes, None);
         let (half, mut replies, mut previous) = (rest / 2, 0, None);
         for (index, message) in self.messages().enumerate() {
             let role = message.role();

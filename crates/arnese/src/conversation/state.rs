@@ -73,6 +73,10 @@ pub(crate) struct OpenCall {
 }
 
 impl OpenCall {
+    pub(super) fn awaits(&self, id: &str) -> bool {
+        self.result.is_none() && self.id == id
+    }
+
     /// Whether the next user turn has, or needs, a result of it.
     pub(super) fn is_due(&self) -> bool {
         !self.late || self.result.is_some()
@@ -87,8 +91,8 @@ pub(super) fn same_call(one: &Json, other: Block<'_>) -> bool {
 
 impl Conversation {
     pub(super) fn restore(&mut self, state: Snapshot) {
-        (self.ledger, self.result_media, self.needs, self.pages, self.prepared) =
-            Default::default();
+        (self.ledger, self.needs, self.pages, self.prepared) = Default::default();
+        (self.message_bytes, self.result_media) = (0, 0);
         state.messages.iter().for_each(|message| self.index(message));
         self.state = state;
     }

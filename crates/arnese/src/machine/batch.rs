@@ -179,7 +179,7 @@ impl Batch {
     }
 
     pub(super) fn finished(&mut self, result: &ResultFacts) {
-        let running = |slot: &&mut Slot| slot.call.id == result.id && slot.is_running();
+        let running = |slot: &&mut Slot| slot.is_running() && slot.call.id == result.id;
         let Some(slot) = self.slots.iter_mut().find(running) else { return };
         slot.state = State::Done { failed: result.failed, digest: result.digest };
         let digest = slot.call.digest;

@@ -17,7 +17,7 @@ pub(super) fn system(request: &Request) -> String {
 /// The messages since the last reply. Earlier spans hold the rest, and repeating it would make a
 /// trace grow with the square of its turns.
 pub(super) fn new_messages(request: &Request) -> String {
-    let messages = request.messages().iter().rev().filter_map(|it| Json::parse(it.clone()).ok());
+    let messages = request.messages().rev().filter_map(|it| Json::parse(it.clone()).ok());
     let new: Vec<_> =
         messages.take_while(|it| Message(it.root()).role() != Some(Role::Assistant)).collect();
     json::array(new.iter().rev().map(|it| message(Message(it.root())).finish()))

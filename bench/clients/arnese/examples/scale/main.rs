@@ -45,12 +45,10 @@ fn with_catalogue(agent: AgentBuilder, catalogue: Vec<Definition>) -> Result<Age
     Ok(agent.tools(deferred).tool(ToolSearch::new(catalogue)).build()?)
 }
 
-/// Bytes that begin as a PNG does.
+/// A JPEG of 1,024 by 1,024 pixels, as far as its markers show.
 fn image(kilobytes: usize) -> Vec<u8> {
-    let mut png = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x04\0\0\0\x04\0\x08\x02\0\0\0".to_vec();
-    png.resize(kilobytes * 1000, 7);
-    png.extend(b"\0\0\0\0IEND\xae\x42\x60\x82");
-    png
+    let head = b"\xFF\xD8\xFF\xC0\0\x0B\x08\x04\0\x04\0\x01\x01\x11\0\xFF\xDA";
+    [head, &*vec![7; kilobytes * 1000], b"\xFF\xD9"].concat()
 }
 
 fn awkward(kilobytes: usize) -> String {
@@ -116,10 +114,10 @@ async fn runs() -> Result<()> {
     })
     .await?;
     row("An image of *n* KB as a result", 50, async |n| {
-        let png = image(n);
-        ensure!(!Output::image(&png).is_error(), "the image is refused");
+        let jpeg = image(n);
+        ensure!(!Output::image(&jpeg).is_error(), "the image is refused");
         let read = Definition::new("read", "Read the image.", Search::schema());
-        let read = FnTool::new(read, move |_| std::future::ready(Output::image(&png)));
+        let read = FnTool::new(read, move |_| std::future::ready(Output::image(&jpeg)));
         time_run(model::agent(vec![reply([call(0, "")])])?.tool(read)).await
     })
     .await?;
