@@ -1,7 +1,5 @@
 //! What is known about a request beyond its body, and what to report.
 
-use std::borrow::Cow;
-
 use arnese_wire::Models;
 
 /// How to check. What is left unknown narrows the findings to those that hold regardless.
@@ -15,7 +13,7 @@ pub struct Options {
     /// The values of the `anthropic-beta` header, if known.
     pub betas: Option<Vec<String>>,
     /// The facts about models. A model that is not in it is held to no model's rules.
-    pub models: Cow<'static, Models>,
+    pub models: Models,
     /// The names of rules that are neither reported nor mended.
     pub ignore: Vec<String>,
     /// Whether to skip warnings and advice, which is faster.
@@ -39,7 +37,7 @@ impl Default for Options {
             endpoint: Endpoint::default(),
             api_version: None,
             betas: None,
-            models: Cow::Borrowed(Models::builtin()),
+            models: Models::builtin().clone(),
             ignore: Vec::new(),
             errors_only: false,
         }

@@ -106,6 +106,11 @@ fn print(text: &[u8]) -> anyhow::Result<Status> {
     Ok(Status::Done)
 }
 
+/// For a command with a verdict, which stands even if its reader has left.
+fn ignore_closed_pipe(printed: anyhow::Result<()>) -> anyhow::Result<()> {
+    printed.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+}
+
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let io = error.downcast_ref::<std::io::Error>();
     io.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)

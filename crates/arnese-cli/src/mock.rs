@@ -27,7 +27,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> anyhow::Result<Status> {
     let mut builder = Mock::builder()
         .listen(args.listen)
-        .models(models::lasting()?)
+        .models(models::load()?)
         .keep_requests(0)
         .on_request(log);
     if let Some(path) = &args.script {

@@ -14,8 +14,3 @@ pub(crate) fn load() -> anyhow::Result<Models> {
     let table = crate::text::read(path).and_then(|text| Ok(Models::builtin().extended(&text)?));
     table.with_context(|| format!("ARNESE_MODELS names {}", path.display()))
 }
-
-/// The same table for the life of the process, so that a server copies it for no request.
-pub(crate) fn lasting() -> anyhow::Result<&'static Models> {
-    Ok(Box::leak(Box::new(load()?)))
-}

@@ -60,7 +60,7 @@ impl Api {
     }
 
     fn route(&self, request: &mut Request, serial: u64) -> Result<Delivery, ApiError> {
-        let models = &*self.options.models;
+        let models = &self.options.models;
         let json = |body: Value| Delivery::whole(200, JSON, body.to_string());
         match (request.method(), request.path()) {
             ("POST", "/v1/messages") => {

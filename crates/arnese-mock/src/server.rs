@@ -1,6 +1,5 @@
 //! The HTTP server and its handle.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
@@ -108,8 +107,8 @@ impl MockBuilder {
     }
 
     /// Takes the facts about models from `models`.
-    pub fn models(mut self, models: &'static Models) -> Self {
-        self.options.models = Cow::Borrowed(models);
+    pub fn models(mut self, models: Models) -> Self {
+        self.options.models = models;
         self
     }
 

@@ -1,6 +1,5 @@
 //! Setting up a proxy.
 
-use std::borrow::Cow;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
@@ -74,8 +73,8 @@ impl ProxyBuilder {
     }
 
     /// Takes the facts about models from `models`.
-    pub fn models(mut self, models: &'static Models) -> Self {
-        self.config.check.models = Cow::Borrowed(models);
+    pub fn models(mut self, models: Models) -> Self {
+        self.config.check.models = models;
         self
     }
 

@@ -1,6 +1,6 @@
 //! What each model takes, holds and costs. The facts are in `models.json`.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
@@ -8,7 +8,7 @@ use crate::Usage;
 
 /// A table of models.
 #[derive(Clone, Debug)]
-pub struct Models(Vec<Model>);
+pub struct Models(Arc<[Model]>);
 
 /// The facts about one model. `None` means that the fact is not known.
 #[derive(Clone, Debug, Deserialize)]
@@ -123,7 +123,9 @@ impl Models {
     /// The models that this release knows.
     pub fn builtin() -> &'static Self {
         static BUILTIN: LazyLock<Models> = LazyLock::new(|| {
-            Models(serde_json::from_str(include_str!("models.json")).expect("the table is tested"))
+            Models(Arc::default())
+                .extended(include_str!("models.json"))
+                .expect("the table is tested")
         });
         &BUILTIN
     }
@@ -133,7 +135,7 @@ impl Models {
         let mut models: Vec<Model> = serde_json::from_str(json)?;
         let kept = self.iter().filter(|old| models.iter().all(|new| new.id != old.id));
         models.extend(kept.cloned().collect::<Vec<_>>());
-        Ok(Self(models))
+        Ok(Self(models.into()))
     }
 
     /// The model that `id` names, in the spelling of the Claude API or of any cloud.

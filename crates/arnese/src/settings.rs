@@ -1,6 +1,5 @@
 //! What a request says besides its conversation.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use arnese_wire::{Model, Models, ThinkingMode};
@@ -19,7 +18,7 @@ pub struct Settings {
     pub(crate) parameters: Map<String, Value>,
     pub(crate) betas: Vec<String>,
     pub(crate) caching: bool,
-    pub(crate) models: Cow<'static, Models>,
+    pub(crate) models: Models,
 }
 
 /// How much the model thinks before it answers.
@@ -54,7 +53,7 @@ impl Settings {
             parameters: Map::new(),
             betas: Vec::new(),
             caching: true,
-            models: Cow::Borrowed(Models::builtin()),
+            models: Models::builtin().clone(),
         }
     }
 
@@ -125,7 +124,7 @@ impl Settings {
 
     /// Takes rules and prices from `models` rather than from the built-in table.
     pub fn models(self, models: Models) -> Self {
-        Self { models: Cow::Owned(models), ..self }
+        Self { models, ..self }
     }
 
     /// The model's id.

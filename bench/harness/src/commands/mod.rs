@@ -109,7 +109,9 @@ pub fn run(options: &Options) -> Result<bool> {
             format!("{} {} (100×: {:.1} MB)", workload.least, workload.items, bytes as f64 / 1e6);
         for ((command, _), costs) in workload.commands.iter().zip(costs) {
             let [first, second] = [1, 2].map(|size| costs[size].seconds / costs[size - 1].seconds);
-            let is_met = first.max(second) <= MOST_GROWTH;
+            // Each turn of a run sends all that came before, so its job grows with the square.
+            let job = if command.starts_with("run ") { 10.0 } else { 1.0 };
+            let is_met = first.max(second) <= MOST_GROWTH * job;
             all_met &= is_met;
             let growth =
                 format!("{first:.1}×, {second:.1}×{}", if is_met { "" } else { " **fail**" });

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::diagnostic::{BOLD, MARGIN, style, wrapped};
 use super::snippet::{Snippet, one_line};
 use super::{Format, buffered, counted, styled};
-use crate::Status;
 use crate::input::{Input, Saved, or_stdin};
+use crate::{Status, ignore_closed_pipe};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -35,40 +35,42 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     };
     let mut previous: Option<(Saved, Fingerprint)> = None;
     let (mut pairs, mut changes) = (0, 0);
-    for path in or_stdin(&args.files) {
-        for later in Input::open(path)?.requests() {
-            let later = later?;
-            let print = Fingerprint::of(later.body.root(), &models);
-            if let Some((earlier, earlier_print)) = &previous {
-                let change = print.change_from(earlier_print);
-                pairs += 1;
-                changes += usize::from(change.is_some());
-                match (args.format, change) {
-                    (Format::Json, change) => {
-                        let change = change.as_ref().map(to_json);
-                        let line =
-                            json!({"from": earlier.source, "to": later.source, "change": change});
-                        writeln!(out, "{line}")?;
+    let mut compare_all = || {
+        for path in or_stdin(&args.files) {
+            for later in Input::open(path)?.requests() {
+                let later = later?;
+                let print = Fingerprint::of(later.body.root(), &models);
+                if let Some((earlier, earlier_print)) = &previous {
+                    let change = print.change_from(earlier_print);
+                    pairs += 1;
+                    changes += usize::from(change.is_some());
+                    match (args.format, change) {
+                        (Format::Json, change) => {
+                            let change = change.as_ref().map(to_json);
+                            let line = json!({"from": earlier.source, "to": later.source, "change": change});
+                            writeln!(out, "{line}")?;
+                        }
+                        (Format::Text, Some(change)) => {
+                            write_change(&mut out, [earlier, &later], &change)?
+                        }
+                        (Format::Text, None) => {}
                     }
-                    (Format::Text, Some(change)) => {
-                        write_change(&mut out, [earlier, &later], &change)?
-                    }
-                    (Format::Text, None) => {}
                 }
+                previous = Some((later, print));
             }
-            previous = Some((later, print));
         }
-    }
-    ensure!(pairs > 0, "there is only one request; give the next one of the conversation too");
-    if args.format == Format::Text {
-        writeln!(
-            out,
-            "{} of {} can read all that the one before cached.",
-            pairs - changes,
-            counted(pairs, "later request")
-        )?;
-    }
-    out.flush()?;
+        ensure!(pairs > 0, "there is only one request; give the next one of the conversation too");
+        if args.format == Format::Text {
+            writeln!(
+                out,
+                "{} of {} can read all that the one before cached.",
+                pairs - changes,
+                counted(pairs, "later request")
+            )?;
+        }
+        Ok(out.flush()?)
+    };
+    ignore_closed_pipe(compare_all())?;
     Ok(if changes == 0 { Status::Done } else { Status::Unfinished })
 }
 

@@ -9,7 +9,7 @@ use arnese_wire::json::quote;
 use super::diagnostic::Printer;
 use super::{Settings, buffered, finding_json, sarif, styled};
 use crate::input::{Input, Saved, or_stdin};
-use crate::{Status, terminal};
+use crate::{Status, ignore_closed_pipe, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -47,25 +47,28 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
         terminal::error(format_args!("{error:#}"));
         has_unreadable = true;
     };
-    for path in or_stdin(&args.files) {
-        let Ok(input) = Input::open(path).map_err(&mut complain) else { continue };
-        for saved in input.requests().filter_map(|saved| saved.map_err(&mut complain).ok()) {
-            let findings = check(&saved.body, &saved.options(&options));
-            requests += 1;
-            has_errors |= findings.iter().any(Finding::is_error);
-            match args.format {
-                Format::Text => printer.print(&mut out, &saved, &findings)?,
-                Format::Json => write_json(&mut out, &saved, &findings)?,
-                Format::Sarif => log.add(&mut out, &saved, &findings)?,
+    let check_all = || {
+        for path in or_stdin(&args.files) {
+            let Ok(input) = Input::open(path).map_err(&mut complain) else { continue };
+            for saved in input.requests().filter_map(|saved| saved.map_err(&mut complain).ok()) {
+                let findings = check(&saved.body, &saved.options(&options));
+                requests += 1;
+                has_errors |= findings.iter().any(Finding::is_error);
+                match args.format {
+                    Format::Text => printer.print(&mut out, &saved, &findings)?,
+                    Format::Json => write_json(&mut out, &saved, &findings)?,
+                    Format::Sarif => log.add(&mut out, &saved, &findings)?,
+                }
             }
         }
-    }
-    match args.format {
-        Format::Text if requests > 0 => printer.finish(&mut out, requests)?,
-        Format::Sarif => log.finish(&mut out)?,
-        Format::Text | Format::Json => {}
-    }
-    out.flush()?;
+        match args.format {
+            Format::Text if requests > 0 => printer.finish(&mut out, requests)?,
+            Format::Sarif => log.finish(&mut out)?,
+            Format::Text | Format::Json => {}
+        }
+        Ok(out.flush()?)
+    };
+    ignore_closed_pipe(check_all())?;
     Ok(match (has_unreadable, has_errors) {
         (true, _) => Status::Unusable,
         (false, true) => Status::Unfinished,

@@ -9,7 +9,7 @@ use super::diagnostic::{BOLD, Printer};
 use super::snippet::one_line;
 use super::{Settings, buffered, counted, diff, styled};
 use crate::input::{Input, Saved};
-use crate::{Status, terminal};
+use crate::{Status, ignore_closed_pipe, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -62,15 +62,19 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Status> {
     let _ =
         writeln!(log, "{} made, {} left.{hint}", counted(done, "repair"), counted(errors, "error"));
     drop(log);
+    ignore_closed_pipe(print(&output))?;
+    Ok(if errors == 0 { Status::Done } else { Status::Unfinished })
+}
+
+fn print(output: &[impl AsRef<[u8]>]) -> anyhow::Result<()> {
     let (mut out, is_shown) = (buffered(stdout()), stdout().is_terminal());
-    for piece in output {
+    for piece in output.iter().map(AsRef::as_ref) {
         match is_shown {
-            true => write!(out, "{}", terminal::visible(&String::from_utf8_lossy(&piece)))?,
-            false => out.write_all(&piece)?,
+            true => write!(out, "{}", terminal::visible(&String::from_utf8_lossy(piece)))?,
+            false => out.write_all(piece)?,
         }
     }
-    out.flush()?;
-    Ok(if errors == 0 { Status::Done } else { Status::Unfinished })
+    Ok(out.flush()?)
 }
 
 fn report(

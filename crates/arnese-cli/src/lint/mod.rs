@@ -9,7 +9,6 @@ pub(crate) mod fix;
 mod sarif;
 mod snippet;
 
-use std::borrow::Cow;
 use std::io::{BufWriter, Write};
 
 use anstream::stream::{AsLockedWrite, RawStream};
@@ -59,7 +58,7 @@ impl Settings {
 
 fn default_options() -> anyhow::Result<Options> {
     let mut options = Options::default();
-    options.models = Cow::Owned(crate::models::load()?);
+    options.models = crate::models::load()?;
     Ok(options)
 }
 

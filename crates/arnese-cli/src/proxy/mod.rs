@@ -103,7 +103,7 @@ impl Args {
             Mode::Reject => arnese_proxy::Mode::Reject,
         };
         let mut proxy = Proxy::builder(self.upstream()?).listen(self.address()).mode(mode);
-        proxy = self.ignore.iter().fold(proxy.models(models::lasting()?), ProxyBuilder::ignore);
+        proxy = self.ignore.iter().fold(proxy.models(models::load()?), ProxyBuilder::ignore);
         proxy = given(proxy, self.record.as_ref(), ProxyBuilder::record);
         proxy = given(proxy, self.max_body, ProxyBuilder::max_body);
         proxy = given(proxy, self.max_in_flight, ProxyBuilder::max_in_flight);

@@ -18,7 +18,7 @@ use super::interrupt::Interrupts;
 use super::options::{OnAsk, Options};
 use crate::config::{Config, given};
 use crate::terminal::{self, DIM, WARNING};
-use crate::{Status, mock, models, text};
+use crate::{Status, ignore_closed_pipe, mock, models, text};
 
 const DEFAULT_MODEL: &str = "claude-opus-5-5";
 
@@ -35,6 +35,8 @@ pub(super) struct Session {
     schema: Option<Value>,
     console: Option<Console>,
     display: Display,
+    /// Standard output has been closed.
+    is_unread: bool,
     _mock: Option<Mock>,
 }
 
@@ -56,8 +58,7 @@ impl Session {
 
         let mut mock = None;
         let client = if let Some(path) = &options.script {
-            let scripted =
-                Mock::builder().script(mock::read_script(path)?).models(models::lasting()?);
+            let scripted = Mock::builder().script(mock::read_script(path)?).models(models::load()?);
             let url = mock.insert(scripted.keep_requests(0).start().await?).url();
             terminal::note(
                 WARNING,
@@ -90,6 +91,7 @@ impl Session {
             schema: schema.transpose()?,
             console: Console::open()?,
             display: Display::new(options.format),
+            is_unread: false,
             options,
             _mock: mock,
         })
@@ -118,10 +120,11 @@ impl Session {
             let outcome = self.follow(run).await?;
             let status = match &outcome {
                 Ok(_) => Status::Done,
+                Err(_) if self.is_unread => Status::Unfinished,
                 Err(error) => report(error, resume.as_deref())?,
             };
-            let prompt =
-                if is_chat && !interrupts.is_leaving() { self.next_prompt()? } else { None };
+            let goes_on = is_chat && !interrupts.is_leaving() && !self.is_unread;
+            let prompt = if goes_on { self.next_prompt()? } else { None };
             let Some(prompt) = prompt else { return Ok(status) };
             run = match journal.clone() {
                 Some(journal) => self.agent.resume(journal),
@@ -153,10 +156,11 @@ impl Session {
         let (handle, mut events) = (run.handle(), run.events());
         loop {
             let Some(event) = events.next().await else { return Ok(events.await) };
-            if let Err(closed_pipe) = self.display.show(&event) {
+            if let Err(error) = self.display.show(&event) {
                 handle.stop();
-                drop(events.await);
-                return Err(closed_pipe.into());
+                self.is_unread = true;
+                let outcome = events.await;
+                return ignore_closed_pipe(Err(error.into())).map(|()| outcome);
             }
             let Event::Ask(call) = &event else { continue };
             let decision = match (self.options.on_ask, &mut self.console) {

@@ -4,6 +4,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::closed_pipe;
+
 const CLEAN: &str =
     r#"{"model":"claude-opus-5-5","max_tokens":9,"messages":[{"role":"user","content":"Hi"}]}"#;
 
@@ -312,18 +314,16 @@ fn styles_are_for_terminals_and_people_who_want_them() {
     }
 }
 
-fn closed_pipe() -> std::io::PipeWriter {
-    std::io::pipe().unwrap().1
-}
-
 #[test]
-fn a_closed_pipe_ends_quietly() {
+fn a_closed_pipe_ends_quietly_and_changes_no_verdict() {
     for (args, input) in talkative() {
         let (_folder, mut command) = command(args, input);
         let output = command.stdout(closed_pipe()).output().unwrap();
+        let finds_fault = matches!(args[0], "check" | "cache");
+        assert_eq!(output.status.code(), Some(finds_fault.into()), "{args:?}");
         let log = String::from_utf8(output.stderr).unwrap();
         let is_usual = |line: &str| line.starts_with("fixed[") || line.contains(" made, ");
-        assert!(output.status.success() && log.lines().all(is_usual), "{args:?}: {log}");
+        assert!(log.lines().all(is_usual), "{args:?}: {log}");
     }
 }
 

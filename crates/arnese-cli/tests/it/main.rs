@@ -21,3 +21,7 @@ mod run;
 mod serving;
 mod setup;
 mod show;
+
+fn closed_pipe() -> std::io::PipeWriter {
+    std::io::pipe().unwrap().1
+}

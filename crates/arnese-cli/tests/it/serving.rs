@@ -1,10 +1,12 @@
 //! What `arnese mock` and `arnese proxy` do alike as processes.
 
-use std::io::{self, BufRead, BufReader, PipeWriter, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
+
+use crate::closed_pipe;
 
 /// Each server. Both refuse and log a body that is not JSON, so no upstream is asked.
 const SERVERS: [&[&str]; 2] =
@@ -14,10 +16,6 @@ fn server(arguments: &[&str], address: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_arnese"));
     command.env_clear().args(arguments).args(["--listen", address]);
     command
-}
-
-fn closed_pipe() -> PipeWriter {
-    io::pipe().unwrap().1
 }
 
 #[test]

@@ -3,7 +3,6 @@
 
 use std::borrow::Cow;
 
-use arnese_wire::json::Object;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 /// The API's limit of 10 MB is on the base64 text.
@@ -72,10 +71,11 @@ fn block(tag: &str, media_type: &str, bytes: &[u8], limit: usize) -> Result<Stri
     if bytes.len() > limit {
         return Err(BadMedia::TooManyBytes { bytes: bytes.len(), limit });
     }
-    let source = Object::tagged("base64")
-        .str("media_type", media_type)
-        .str("data", BASE64_STANDARD.encode(bytes));
-    Ok(Object::tagged(tag).raw("source", source.finish()).finish())
+    // Written in place: each copy of a large image costs as much as encoding it.
+    let source = format!(r#""type":"base64","media_type":"{media_type}""#);
+    let mut block = format!(r#"{{"type":"{tag}","source":{{{source},"data":""#);
+    BASE64_STANDARD.encode_string(bytes, &mut block);
+    Ok(block + r#""}}"#)
 }
 
 /// Each chunk with its length and checksum, then its name, and whether the checksum is right.

@@ -67,7 +67,7 @@ impl Output {
             [Part::Text(text)] => {
                 text.whole().map_or_else(|| json::quote(&text.to_string()), json::quote)
             }
-            parts => json::array(parts.iter().map(Part::to_block)),
+            _ => json::array(self.parts.into_iter().map(Part::into_block)),
         };
         Object::tagged("tool_result")
             .str("tool_use_id", call.call_id().unwrap_or_default())
@@ -163,7 +163,7 @@ impl Part {
         }
     }
 
-    fn to_block(&self) -> String {
+    fn into_block(self) -> String {
         let label = |text: &str| match text.trim() {
             "" => "untitled".to_owned(),
             text => text[..text.floor_char_boundary(MAX_LABEL_BYTES)].to_owned(),
@@ -173,18 +173,21 @@ impl Part {
             Self::Document { title, text } => {
                 let source = Object::tagged("text").str("media_type", "text/plain");
                 let source = source.str("data", text.to_string()).finish();
-                Object::tagged("document").raw("source", source).str("title", label(title)).finish()
+                Object::tagged("document")
+                    .raw("source", source)
+                    .str("title", label(&title))
+                    .finish()
             }
             Self::SearchResult { source, title, text } => Object::tagged("search_result")
-                .str("source", label(source))
-                .str("title", label(title))
+                .str("source", label(&source))
+                .str("title", label(&title))
                 .raw("content", json::array([text_block(&text.to_string())]))
                 .raw("citations", r#"{"enabled":true}"#)
                 .finish(),
             Self::ToolReference(name) => {
                 Object::tagged("tool_reference").str("tool_name", name).finish()
             }
-            Self::Media(block) | Self::Block(block) => block.clone(),
+            Self::Media(block) | Self::Block(block) => block,
         }
     }
 }

@@ -321,3 +321,15 @@ async fn a_call_from_code_and_a_trim_go_on_from_each_line() {
     }
     bench.accepted().iter().for_each(crate::judge::request);
 }
+
+#[tokio::test]
+async fn a_journal_that_was_read_still_sees_what_others_add() {
+    let (bench, store) = (Bench::new([done().forever()]).await, MemoryStore::default());
+    let (agent, mine) = (bench.agent().build().unwrap(), Journal::new(store.clone()));
+    agent.run("One").journal(mine.clone()).await.unwrap();
+    assert_eq!(mine.conversation().await.unwrap().messages().len(), 2);
+    agent.resume(Journal::new(store)).say("Two").await.unwrap();
+    let finished = agent.resume(mine.clone()).say("Three").await.unwrap();
+    assert_eq!(finished.conversation().messages().len(), 6);
+    assert_eq!(mine.conversation().await.unwrap().messages().len(), 6);
+}

@@ -125,3 +125,32 @@ fn a_run_goes_on_from_its_journal_with_the_same_prefix() {
     shell.run("run Hi --no-journal").expect(0, "");
     assert!(!shell.path(".local").exists());
 }
+
+#[test]
+fn a_closed_pipe_ends_quietly_and_an_unfinished_run_is_no_success() {
+    let shell = Shell::new(&tool("slow", "sleep 60", "effect = 'read-only'"), calling(&["slow"]));
+    let unread =
+        |mut command: Command| finish(command.stdout(crate::closed_pipe()).spawn().unwrap());
+    let ran = unread(shell.command("run Hi --journal j --format json")).expect(1, "to resume");
+    assert_eq!(ran.err.lines().count(), 1, "{}", ran.err);
+    for arguments in ["show j", "show j --html -", "starter", "completions bash", "--help"] {
+        let mut command = shell.program(env!("CARGO_BIN_EXE_arnese"));
+        command.args(arguments.split(' '));
+        assert_eq!(unread(command).expect(0, "").err, "", "{arguments}");
+    }
+}
+
+#[test]
+fn styles_are_for_terminals_and_people_who_want_them() {
+    let shell = Shell::new(&tool("quick", "true", ""), calling(&["quick"]));
+    shell.run("run Hi --journal j").expect(0, "");
+    let forced = ("CLICOLOR_FORCE", "1");
+    for variables in [&[][..], &[forced], &[forced, ("NO_COLOR", "1")]] {
+        let mut show = shell.program(env!("CARGO_BIN_EXE_arnese"));
+        show.args(["show", "j"]);
+        for mut command in [shell.command("run Hi --no-journal"), show] {
+            let ran = finish(command.envs(variables.iter().copied()).spawn().unwrap());
+            assert_eq!((ran.out + &ran.err).contains('\x1b'), variables == [forced], "{command:?}");
+        }
+    }
+}
