@@ -1,6 +1,5 @@
 //! What the model has seen of earlier browsers, and may still count on.
 
-use arnese::wire::Toolset;
 use arnese::{EarlierCall, Output};
 
 use super::Action;
@@ -20,11 +19,7 @@ pub(super) struct Past {
 
 impl Past {
     pub(super) fn recall(&mut self, earlier: &[EarlierCall]) {
-        let Toolset { members, not_executed, .. } = Toolset::BROWSER;
-        let reached_one = |call: &&EarlierCall| {
-            call.ran && members.contains(&&*call.name) && call.result != not_executed
-        };
-        for call in earlier.iter().filter(reached_one) {
+        for call in earlier.iter().filter(|call| call.ran) {
             self.read(&call.result);
             self.lose_browser();
         }

@@ -7,7 +7,7 @@ mod render;
 
 use std::fmt::{self, Display};
 
-use arnese_wire::{Block, Message};
+use arnese_wire::{Block, Message, Toolset};
 use serde_json::Value;
 
 pub use convert::{IntoOutput, Json};
@@ -189,9 +189,13 @@ impl Output {
     }
 }
 
-/// Whether a `tool_result` came from [`Output::not_run`].
+/// Whether a `tool_result` came from [`Output::not_run`], or has a toolset's own words for that.
 pub(crate) fn says_not_run(result: Block<'_>) -> bool {
-    result.is_error() && Message(result.0).text().starts_with(NOT_RUN)
+    let toolset = result.toolset_name().and_then(|name| Toolset::find(&name));
+    let says_so = |text: String| {
+        text.starts_with(NOT_RUN) || toolset.is_some_and(|it| text == it.not_executed)
+    };
+    result.is_error() && says_so(Message(result.0).text())
 }
 
 impl Part {

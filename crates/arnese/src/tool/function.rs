@@ -42,7 +42,7 @@ impl FnTool {
     }
 
     /// Changes the definition.
-    pub fn with(mut self, change: impl FnOnce(Definition) -> Definition) -> Self {
+    pub fn define(mut self, change: impl FnOnce(Definition) -> Definition) -> Self {
         self.definition = change(self.definition);
         self
     }

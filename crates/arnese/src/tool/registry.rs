@@ -161,10 +161,10 @@ impl Tools {
             self.entries().filter_map(|entry| Toolset::find(entry.definition.text("type")?));
         let is_off =
             toolsets.any(|it| call.toolset() == Some(it.name) && it.members.contains(&name));
-        match is_off {
-            true => Output::not_run(format!("`{name}` is turned off here. {others}")),
-            false => Output::error(format!("There is no tool named `{name}`. {others}")),
-        }
+        Output::not_run(match is_off {
+            true => format!("`{name}` is turned off here. {others}"),
+            false => format!("there is no tool named `{name}`. {others}"),
+        })
     }
 }
 

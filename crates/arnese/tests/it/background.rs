@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn slow(log: &Log, effect: Effect, signal: &'static str) -> FnTool {
-    log.waiting("slow", effect, signal).with(|it| it.background(true))
+    log.waiting("slow", effect, signal).define(|it| it.background(true))
 }
 
 fn contents(bench: &Bench) -> Vec<Value> {

@@ -8,7 +8,7 @@ async fn a_result_can_show_the_model_a_deferred_tool() {
         (Bench::new([calls(&["find"]), calls(&["rare"]), done()]).await, Log::default());
     let tools = [
         answering("find", |_| Output::tool_reference("rare")),
-        log.tool("rare", Effect::Write).with(|it| it.deferred(true)),
+        log.tool("rare", Effect::Write).define(|it| it.deferred(true)),
     ];
     bench.agent().tools(tools).build().unwrap().run("Hi").await.unwrap();
     assert_eq!(bench.results()[0]["content"][0]["tool_name"], "rare");

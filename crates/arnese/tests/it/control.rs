@@ -32,7 +32,7 @@ async fn only_leading_harmless_reads_start_while_the_reply_streams() {
             .fault(Fault::stall().after_blocks(3));
         let (bench, log) = (Bench::new(step).await, Log::default());
         let tools = ["first", "second"].map(|name| log.tool(name, Effect::ReadOnly));
-        let outbound = log.tool("outbound", Effect::ReadOnly).with(|it| it.outbound(true));
+        let outbound = log.tool("outbound", Effect::ReadOnly).define(|it| it.outbound(true));
         let agent =
             bench.agent().tools(tools).tool(outbound).tool(log.tool("write", Effect::Write));
         let run = agent.build().unwrap().run("Hi");
@@ -161,7 +161,7 @@ async fn a_hook_vets_calls_and_changes_output_but_not_its_marks() {
     let (bench, log) = (Bench::calling(&["banned", "web"]).await, Log::default());
     let tools = [
         log.tool("banned", Effect::ReadOnly),
-        log.tool("web", Effect::ReadOnly).with(|it| it.untrusted(true)),
+        log.tool("web", Effect::ReadOnly).define(|it| it.untrusted(true)),
     ];
     let finished =
         bench.agent().tools(tools).hook(Censor).build().unwrap().run("Hi").await.unwrap();

@@ -106,7 +106,7 @@ async fn caching_is_on_and_leaves_room_for_the_users_markers() {
     for (own, total) in [(0, 2), (2, 4), (3, 4), (4, 4)] {
         let bench = Bench::new(done()).await;
         let marked = (0..own)
-            .map(|index| answering(&format!("tool_{index}"), drop).with(|it| it.cached(true)));
+            .map(|index| answering(&format!("tool_{index}"), drop).define(|it| it.cached(true)));
         bench.agent().system("Rules.").tools(marked).build().unwrap().run("Hi").await.unwrap();
         assert_eq!(bench.last_request().to_string().matches("cache_control").count(), total);
     }

@@ -62,7 +62,7 @@ async fn an_approver_sees_the_call_and_its_context() {
         .call("pay", json!({"usd": 500}))
         .call("banned", json!({}));
     let (bench, log) = (Bench::new([step, done()]).await, Log::default());
-    let banned = log.tool("banned", Effect::ReadOnly).with(|it| it.approval(Approval::Deny));
+    let banned = log.tool("banned", Effect::ReadOnly).define(|it| it.approval(Approval::Deny));
     let agent = bench.agent().tools([log.tool("pay", Effect::Irreversible), banned]).approver(
         |call, _| async move {
             let usd = call.input::<serde_json::Value>().unwrap()["usd"].as_u64().unwrap();
@@ -89,10 +89,10 @@ fn obedient(first: &'static [&str]) -> Script {
 
 fn exposed(log: &Log, page: &'static str) -> [FnTool; 5] {
     [
-        answering("page", move |_| page).with(|it| it.untrusted(true)),
+        answering("page", move |_| page).define(|it| it.untrusted(true)),
         log.tool("read", Effect::ReadOnly),
-        log.tool("fetch", Effect::ReadOnly).with(|it| it.outbound(true)),
-        log.tool("mail", Effect::Write).with(|it| it.outbound(true)),
+        log.tool("fetch", Effect::ReadOnly).define(|it| it.outbound(true)),
+        log.tool("mail", Effect::Write).define(|it| it.outbound(true)),
         log.tool("erase", Effect::Irreversible),
     ]
 }
@@ -154,7 +154,8 @@ async fn an_attachment_is_a_whole_untrusted_result() {
 async fn repeating_a_call_whose_outcome_is_unknown_asks() {
     for script in [vec![calls(&["send"]), calls(&["send"])], vec![calls(&["send", "send"])]] {
         let bench = Bench::new(script.into_iter().collect::<Script>()).await;
-        let send = hanging("send", Effect::Write).with(|it| it.timeout(Duration::from_millis(10)));
+        let send =
+            hanging("send", Effect::Write).define(|it| it.timeout(Duration::from_millis(10)));
         let paused = bench.agent().tool(send).build().unwrap().run("Hi").await.unwrap_err();
         assert_eq!(pending(&paused), [("send", Why::RepeatsUnknownOutcome)]);
     }
@@ -167,7 +168,7 @@ async fn a_repeat_asks_however_it_is_spelled_and_however_late_the_doubt_arises()
     for background in [false, true] {
         let repeat = send(json!(1)).wait(Duration::from_millis(300));
         let bench = Bench::new([send(json!("1")), repeat]).await;
-        let tool = hanging("send", Effect::Write).with(|it| {
+        let tool = hanging("send", Effect::Write).define(|it| {
             let it = it.set("input_schema", schema.clone()).timeout(Duration::from_millis(100));
             it.background(background)
         });

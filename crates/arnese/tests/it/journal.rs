@@ -235,7 +235,7 @@ async fn a_journal_goes_on_from_each_of_its_lines() {
         let (store, bench, log) =
             (MemoryStore::default(), Bench::new(done()).await, Log::default());
         store.append(0, lines[..kept].to_vec(), false).await.unwrap();
-        let slow = log.tool("slow", Effect::ReadOnly).with(|it| it.background(true));
+        let slow = log.tool("slow", Effect::ReadOnly).define(|it| it.background(true));
         let tools = [
             log.tool("read", Effect::ReadOnly),
             log.tool("pay", Effect::Irreversible),
@@ -293,7 +293,7 @@ async fn a_call_from_code_and_a_trim_go_on_from_each_line() {
     let bench = Bench::new(arnese_mock::Script::from_fn(coding_until_full)).await;
     let agent = |log: &Log| {
         let log = log.clone();
-        let write = answering("write", move |call| log.add(call.id())).with(|it| {
+        let write = answering("write", move |call| log.add(call.id())).define(|it| {
             it.effect(Effect::Write)
                 .set("allowed_callers", json!(["direct", "code_execution_20260120"]))
         });

@@ -22,7 +22,7 @@ async fn fifty_eventful_turns_each_read_the_last_request_from_the_cache() {
     let (bench, log) = (Bench::new(script).await, Log::default());
     let tools = [
         answering("read", |call| call.id().to_owned()),
-        log.waiting("slow", Effect::Write, "waited for").with(|it| it.background(true)),
+        log.waiting("slow", Effect::Write, "waited for").define(|it| it.background(true)),
     ];
     let settings = Settings::new("claude-fable-5-2").thinking(Thinking::Adaptive).effort("low");
     let run = bench
@@ -82,7 +82,7 @@ async fn a_full_window_is_trimmed_with_calls_paired_and_the_mark_kept() {
     };
     let tools = || {
         [
-            answering("page", |_| "planted").with(|it| it.untrusted(true)),
+            answering("page", |_| "planted").define(|it| it.untrusted(true)),
             answering("read", |_| "x".repeat(5000)),
         ]
     };
@@ -118,7 +118,7 @@ async fn context_editing_and_compaction_are_a_line_each() {
     let settings = Settings::new(MODEL).clear_results_after(30_000).compact_after(60_000);
     let agent = bench
         .agent_on(settings)
-        .tool(answering("page", |_| "planted").with(|it| it.untrusted(true)));
+        .tool(answering("page", |_| "planted").define(|it| it.untrusted(true)));
     let finished = agent.build().unwrap().run("Hi").await.unwrap();
     assert!(finished.text() == "done" && finished.conversation().is_untrusted());
     assert_eq!(bench.last_request()["context_management"]["edits"][1]["type"], "compact_20260112");

@@ -109,7 +109,7 @@ async fn an_older_model_takes_over_system_messages_and_late_results() {
     let (bench, log) =
         (Bench::new([calls(&["slow"]), calls(&["read"]), done()]).await, Log::default());
     let agent = |model| {
-        let slow = log.waiting("slow", Effect::ReadOnly, "read").with(|it| it.background(true));
+        let slow = log.waiting("slow", Effect::ReadOnly, "read").define(|it| it.background(true));
         bench.agent_on(model).tools([slow, log.tool("read", Effect::ReadOnly)]).build().unwrap()
     };
     let conversation = agent(MODEL).run("Hi").require("slow").await.unwrap().into_conversation();

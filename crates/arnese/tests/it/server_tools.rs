@@ -86,7 +86,7 @@ async fn a_web_result_is_untrusted_within_its_own_reply() {
     let step =
         Step::new().block(search("srvtoolu_1")).block(found("srvtoolu_1")).call("fetch", json!({}));
     let (bench, log) = (Bench::new(step).await, Log::default());
-    let fetch = log.tool("fetch", Effect::ReadOnly).with(|it| it.outbound(true));
+    let fetch = log.tool("fetch", Effect::ReadOnly).define(|it| it.outbound(true));
     let paused = bench
         .agent()
         .server_tool(ServerTool::web_search())
@@ -115,7 +115,7 @@ async fn a_call_from_code_gets_text_alone_and_its_container() {
     ];
     let bench = Bench::new(script).await;
     let chart = answering("chart", |_| Output::text("A dot.").and(Output::image(PNG)));
-    let chart = chart.with(|it| it.set("allowed_callers", json!(["code_execution_20260120"])));
+    let chart = chart.define(|it| it.set("allowed_callers", json!(["code_execution_20260120"])));
     bench
         .agent()
         .server_tool(ServerTool::code_execution())

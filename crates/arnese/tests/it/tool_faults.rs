@@ -16,8 +16,8 @@ async fn every_way_to_fail_is_an_error_result() {
     let agent = bench.agent().tools([
         answering("fails", |_| Err::<(), _>(anyhow::anyhow!("no disk").context("can't save"))),
         answering("panics", |_| -> String { panic!("index 7") }),
-        hanging("hangs", Effect::ReadOnly).with(|it| it.timeout(BRIEF)),
-        hanging("stuck_write", Effect::Write).with(|it| it.timeout(BRIEF)),
+        hanging("hangs", Effect::ReadOnly).define(|it| it.timeout(BRIEF)),
+        hanging("stuck_write", Effect::Write).define(|it| it.timeout(BRIEF)),
     ]);
     assert_eq!(agent.build().unwrap().run("Hi").await.unwrap().text(), "done");
 
@@ -53,7 +53,7 @@ async fn no_write_starts_while_an_abandoned_one_still_runs() {
             log.add("stuck ended");
         })
     });
-    let blocked = log.tool("blocked", Effect::Write).with(|it| it.timeout(BRIEF));
+    let blocked = log.tool("blocked", Effect::Write).define(|it| it.timeout(BRIEF));
     let tools =
         [stuck, blocked, log.tool("release", Effect::ReadOnly), log.tool("later", Effect::Write)];
     bench.agent().tools(tools).build().unwrap().run("Hi").await.unwrap();

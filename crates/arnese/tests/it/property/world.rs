@@ -61,7 +61,7 @@ impl World {
             [("read", Effect::ReadOnly), ("write", Effect::Write), ("pay", Effect::Irreversible)];
         let agent = Agent::builder(client.clone(), MODEL)
             .tools(effects.map(|(name, effect)| shared.tool(name, effect)))
-            .tool(shared.tool("slow", Effect::Write).with(|it| it.background(racy)))
+            .tool(shared.tool("slow", Effect::Write).define(|it| it.background(racy)))
             .server_tool(ServerTool::web_search())
             .max_turns(12);
         Self { seed, agent: agent.build().unwrap(), client, shared, actions: actions.into() }
