@@ -126,11 +126,11 @@ fn complete(git: &Path) -> io::Result<File> {
     Ok(lock)
 }
 
-/// Whether the folder around a `.git` is not its work tree. Beside a `commondir`, git would ignore
-/// the settings that say so.
+/// Whether settings say that there is no work tree, or where it is. Beside a `commondir`, git would
+/// ignore them.
 fn is_displaced(git: &Path) -> bool {
     let config = git.join("config");
-    let config = (git.ends_with(".git") && config.is_file()).then(|| fs::read(config).ok());
+    let config = config.is_file().then(|| fs::read(config).ok());
     String::from_utf8_lossy(&config.flatten().unwrap_or_default()).lines().any(|line| {
         let setting = line.replace([' ', '\t'], "").to_lowercase();
         setting == "bare=true" || setting.starts_with("worktree=")

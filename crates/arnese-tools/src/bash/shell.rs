@@ -21,8 +21,8 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
 pub(super) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
 const SUPERVISOR: &str = include_str!("supervisor.bash");
-/// Moves our two channels out of the way, and defines what follows each command. An unclosed `$(`
-/// leaves the parser of bash 5.2 corrupt, until another syntax error resets it.
+/// Moves our two channels out of the way, and defines what follows each command and what leaves
+/// `$?` alone. An unclosed `$(` leaves the parser of bash 5.2 corrupt, until another syntax error resets it.
 const PRELUDE: &str = r#"exec 61>&1 62>&3 3>&-; BASH_ARGV0=bash
 __report() {
   \builtin set -- "$?"
@@ -30,7 +30,12 @@ __report() {
   [[ $1 == 0 ]] || \builtin command eval ')'
   \builtin return "$1"
 }
-readonly -f __report
+__aside() {
+  \builtin local __status=$?
+  \builtin "$@"
+  \builtin return "$__status"
+}
+readonly -f __report __aside
 "#;
 const LONG_COMMAND_BYTES: usize = 1000;
 const CHUNK_BYTES: usize = 64 * 1024;
@@ -155,8 +160,8 @@ impl Shell {
         // Bash reads its script a byte at a time, but not what `read -N` asks for. That came in
         // bash 4.1, which macOS lacks.
         let script = if cfg!(target_os = "linux") && command.len() > LONG_COMMAND_BYTES {
-            let read = format!("LC_ALL=C TMOUT= \\builtin read -rN {} __command; ", command.len());
-            let text = br#""\builtin unset __command; $__command""#;
+            let read = format!("LC_ALL=C TMOUT= __aside read -rN {} __command; ", command.len());
+            let text = br#""__aside unset __command; $__command""#;
             [read.as_bytes(), EVAL, text, REDIRECTIONS, command, report].concat()
         } else {
             [EVAL, &quoted(command), REDIRECTIONS, report].concat()

@@ -155,6 +155,8 @@ async fn a_long_command_is_like_a_short_one(sandbox: Sandbox) {
     succeeded(run(&bash, &format!("cat >file <<'END'\n{text}END\nkept=é; cat")).await);
     assert!(scratch.read("file") == text);
     assert_fails(run(&bash, &format!("echo $( #{}", "x".repeat(5000))).await, "exit status");
+    assert_fails(run(&bash, "(exit 7)").await, "exit status 7");
+    assert_eq!(succeeded(run(&bash, &format!("echo $? #{}", "x".repeat(5000))).await), "7\n");
     assert_eq!(succeeded(run(&bash, "echo ${#kept} ${LC_ALL-none}").await), "1 none\n");
 }
 

@@ -242,6 +242,19 @@ async fn sandboxed_commands_only_read_a_repository_that_can_take_no_stand_in() {
 
 #[tokio::test]
 #[ignore = "needs bubblewrap and git"]
+async fn sandboxed_commands_leave_a_submodule_its_work_tree() {
+    let scratch = Scratch::new();
+    git(&scratch, "init");
+    scratch.write(".git/modules/.keep", "");
+    git(&scratch, "init --separate-git-dir .git/modules/m m");
+    git(&scratch, "-C m config core.worktree ../../../m");
+    let bash = Bash::new(&scratch.work).unwrap();
+    assert_fails(run(&bash, "echo ../lib >.git/modules/m/commondir").await, "Read-only");
+    assert!(git(&scratch, "--git-dir .git/modules/m rev-parse --show-toplevel").ends_with("/m\n"));
+}
+
+#[tokio::test]
+#[ignore = "needs bubblewrap and git"]
 async fn sandboxed_commands_can_commit() {
     let (_scratch, bash) = shell(Sandbox::Bubblewrap);
     succeeded(run(&bash, "git init -q").await);
