@@ -31,14 +31,17 @@ impl Half {
 }
 
 /// A block in the wrong place is also missing from the right one. That is one fault, and the API
-/// comes upon the block first, so this leaves out the findings of its absence.
+/// comes upon the block first, so this leaves out the findings of its absence, unless only they
+/// have a repair.
 pub(crate) fn drop_echoes(findings: &mut Vec<Finding>) {
     let errors = findings.iter().enumerate().filter(|(_, finding)| finding.is_error());
     let mut misplaced: HashMap<_, _> =
         errors.filter_map(|(index, finding)| Some((finding.pairing.misplaces?, index))).collect();
     let mut is_echo = vec![false; findings.len()];
     for index in 0..findings.len() {
-        if let Some(cause) = findings[index].pairing.lacks.and_then(|key| misplaced.remove(&key)) {
+        if let Some(cause) = findings[index].pairing.lacks.and_then(|key| misplaced.remove(&key))
+            && (findings[cause].fix.is_some() || findings[index].fix.is_none())
+        {
             findings[cause].pairing.echo = Some(findings[index].rule);
             is_echo[index] = true;
         }

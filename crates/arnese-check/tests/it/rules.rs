@@ -163,6 +163,7 @@ pub(crate) fn faults() -> Vec<(&'static str, Option<Safety>, Value)> {
         ("system-first", SAFE, request(json!({"system": "Be kind.", "messages": [system(json!("Be brief.")), go()]}))),
         ("system-first", SAFE, request(json!({"messages": [with(system(json!("Now.")), json!({"clear_at": "next_user_message"})), go()]}))),
         ("system-first", UNSAFE, request(json!({"messages": [with(system(json!("Now.")), json!({"clear_at": "next_user_message"}))]}))),
+        ("system-first", UNSAFE, request(json!({"model": "a-new-model", "messages": [with(system(json!("Now.")), json!({"clear_at": "next_user_message"})), ok()]}))),
         ("system-bad-predecessor", SAFE, after_go(&[ok(), system(json!("Be brief.")), go()])),
         ("system-bad-predecessor", UNSAFE, after_go(&[ok(), system(json!("Be brief."))])),
         ("system-bad-content", SAFE, after_go(&[system(json!([]))])),
@@ -462,4 +463,43 @@ fn untouched_bytes_stay_as_they_were() {
     let json: Json = text(format!("{empty},\n  {kept} ,\n  {kept},{empty}")).parse().unwrap();
     let fixed = fix(&json, &Options::errors_only(), Mode::Safe);
     assert_eq!(fixed.json.as_str(), text(format!("{kept} ,\n  {kept}")));
+}
+
+#[test]
+fn a_repair_that_fix_makes_is_offered_by_check() {
+    let stray = request(
+        json!({"messages": [{"role": "user", "content": [result("a")]}, system(json!([call("a")]))]}),
+    );
+    let (json, options) = (parse(&stray), Options::errors_only());
+    let offered: Vec<_> =
+        check(&json, &options).iter().filter(|it| it.fix == SAFE).map(|it| it.rule.name).collect();
+    assert_eq!(offered, [fix(&json, &options, Mode::Safe).done[0].rule.name]);
+}
+
+#[test]
+fn an_example_is_an_error_only_if_every_validator_would_refuse_it() {
+    let big = "1".repeat(40);
+    for (schema, example, is_bad) in [
+        (r#"{"maximum":1}"#, "3", true),
+        (r#"{"maximum":1,"maximum":5}"#, "3", false),
+        (r#"{"properties":{"y":{"type":"integer"}}}"#, r#"{"y":"a","y":1}"#, false),
+        (
+            r#"{"$ref":"http://json-schema.org/draft-07/schema#/definitions/nonNegativeInteger"}"#,
+            "3",
+            false,
+        ),
+        (r#"{"multipleOf":0.5}"#, "1e308", false),
+        (r#"{"type":"integer"}"#, &big.repeat(10), false),
+        (r#"{"uniqueItems":true}"#, &format!("[{big}1,{big}2]"), false),
+        (r#"{"dependencies":{"a":["b"]}}"#, r#"{"a":1}"#, false),
+        (r#"{"pattern":"^\\w+$"}"#, r#""é""#, false),
+        (r#"{"pattern":"^\\<a\\>$"}"#, r#""<a>""#, false),
+    ] {
+        let schema = format!(r#"{{"type":"object","properties":{{"x":{schema}}}}}"#);
+        let tools = format!(
+            r#"[{{"name":"t","input_schema":{schema},"input_examples":[{{"x":{example}}}]}}]"#
+        );
+        let found = check(&tools.parse().unwrap(), &Options::errors_only());
+        assert_eq!(found.len(), usize::from(is_bad), "{tools}");
+    }
 }

@@ -28,12 +28,18 @@ fn a_fault_names_its_place_and_what_is_allowed() {
     };
     let union = json!({"oneOf": [tagged("add", "text"), tagged("drop", "id")]});
     let closed = json!({"properties": {"a": {}, "b": {}}, "additionalProperties": false});
+    let create = json!({"properties": {"action": {"const": "create"}, "sure": {"const": true}}});
+    let confirmed = json!({"oneOf": [{"properties": {"action": {"const": "delete"}}}, create]});
+    let automatic = json!({"anyOf": [{"type": "integer"}, {"type": "string", "const": "auto"}]});
     let optional = json!({"anyOf": [{"const": "x"}, {"const": "y"}, {"type": "null"}]});
     for (schema, value, expected) in [
         (&union, r#"{"action":"drop"}"#, r#"the property "id" is required"#),
         (&union, r#"{"action":"sing"}"#, r#"at action: must be one of ["add","drop"]"#),
         (&closed, r#"{"c":1}"#, r#"at c: there is no such property; these exist: "a", "b""#),
-        (&optional, r#""z""#, r#"must be one of ["x","y"]"#),
+        (&optional, r#""z""#, r#"must be one of ["x","y"], or of type null"#),
+        (&confirmed, r#"{"action":"create","sure":false}"#, "at sure: must be one of [true]"),
+        (&automatic, r#""5""#, "5"),
+        (&automatic, r#""five""#, r#"must be one of ["auto"], or of type integer"#),
         (
             &json!({"items": {"exclusiveMinimum": 0.5, "maxLength": 1}}),
             r#"[1,0,"é","ab"]"#,
@@ -94,6 +100,14 @@ fn references_follow_ids_and_fetch_nothing() {
             json!({"$dynamicRef": "#a", "not": {"$id": "b", "$anchor": "a"}}),
             "at $dynamicRef: an anchor",
         ),
+        (
+            json!({"$ref": "v1/a", "$defs": {"x": {"$id": "v1/a"}, "y": {"$id": "a"}}}),
+            "at $ref: it could name several",
+        ),
+        (
+            json!({"$ref": "#/parts/n", "parts": {"n": {"type": "int"}}}),
+            "at parts.n.type: `type` must",
+        ),
         (json!({"items": {"pattern": "("}}), "at items.pattern: it is no regular expression"),
     ] {
         let refusal = Validator::new(parsed(&schema).root()).unwrap_err().to_string();
@@ -109,7 +123,7 @@ fn no_schema_hangs_or_overflows_the_stack() {
         links.insert(length.to_string(), json!({"type": "null"}));
         json!({"$ref": "#/$defs/0", "$defs": links})
     };
-    let undecided = "it is too deep or too slow to check";
+    let undecided = "it is too deep, large or slow to check";
     assert_eq!(verdict(&chain(100, |it| json!({"allOf": [it, it]})), "null"), "null");
     assert_eq!(verdict(&chain(100, |it| json!({"anyOf": [it, it]})), "1"), "must be of type null");
     assert_eq!(verdict(&chain(10_000, |it| json!({"anyOf": [it]})), "null"), undecided);

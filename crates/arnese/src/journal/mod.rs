@@ -26,10 +26,11 @@ pub use crate::conversation::{Change, Exchange, Queued, Snapshot, Span};
 pub struct Journal {
     store: Arc<dyn Store>,
     /// What [`conversation`](Self::conversation) last gave, so that resuming reads only the rest.
-    folded: Arc<Mutex<Option<Folded>>>,
+    /// Only an opened file has it: other stores are not locked, and their lines may be deleted.
+    folded: Option<Arc<Mutex<Folded>>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Folded {
     conversation: Conversation,
     lines: u64,
@@ -43,7 +44,10 @@ impl Journal {
 
     /// An existing file, locked until every clone of this journal is dropped.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, JournalError> {
-        file::FileStore::open(path.as_ref()).map(Self::new)
+        Ok(Self {
+            folded: Some(Arc::default()),
+            ..Self::new(file::FileStore::open(path.as_ref())?)
+        })
     }
 
     /// The records of a file, which a run may be writing to.
@@ -53,7 +57,7 @@ impl Journal {
 
     /// A journal in any store.
     pub fn new(store: impl Store) -> Self {
-        Self { store: Arc::new(store), folded: Arc::default() }
+        Self { store: Arc::new(store), folded: None }
     }
 
     /// Every record so far.
@@ -64,7 +68,10 @@ impl Journal {
     /// The conversation as the journal leaves it.
     pub async fn conversation(&self) -> Result<Conversation, JournalError> {
         let folded = self.fold().await?;
-        Ok(self.folded.lock().await.insert(folded).conversation.clone())
+        if let Some(kept) = &self.folded {
+            *kept.lock().await = folded.clone();
+        }
+        Ok(folded.conversation)
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
@@ -83,7 +90,10 @@ impl Journal {
     }
 
     async fn fold(&self) -> Result<Folded, JournalError> {
-        let mut folded = self.folded.lock().await.take().unwrap_or_default();
+        let mut folded = match &self.folded {
+            Some(kept) => std::mem::take(&mut *kept.lock().await),
+            None => Folded::default(),
+        };
         let lines = self.store.read(folded.lines).await?;
         for record in line::decode(folded.lines, &lines)? {
             folded.conversation.apply(record.change);

@@ -323,13 +323,17 @@ async fn a_call_from_code_and_a_trim_go_on_from_each_line() {
 }
 
 #[tokio::test]
-async fn a_journal_that_was_read_still_sees_what_others_add() {
-    let (bench, store) = (Bench::new([done().forever()]).await, MemoryStore::default());
-    let (agent, mine) = (bench.agent().build().unwrap(), Journal::new(store.clone()));
-    agent.run("One").journal(mine.clone()).await.unwrap();
-    assert_eq!(mine.conversation().await.unwrap().messages().len(), 2);
-    agent.resume(Journal::new(store)).say("Two").await.unwrap();
-    let finished = agent.resume(mine.clone()).say("Three").await.unwrap();
+async fn a_file_that_was_read_is_followed_through_later_runs() {
+    let (bench, folder) = (Bench::new([done().forever()]).await, tempfile::tempdir().unwrap());
+    let (agent, path) = (bench.agent().build().unwrap(), folder.path().join("run.jsonl"));
+    agent.run("One").journal(Journal::create(&path).unwrap()).await.unwrap();
+    let journal = Journal::open(&path).unwrap();
+    assert_eq!(journal.conversation().await.unwrap().messages().len(), 2);
+    let mut run = agent.resume(journal.clone()).say("Two").events();
+    while !matches!(run.next().await, Some(arnese::Event::Request { .. })) {}
+    assert!(journal.conversation().await.unwrap().messages().len() >= 3);
+    run.await.unwrap();
+    let finished = agent.resume(journal.clone()).say("Three").await.unwrap();
     assert_eq!(finished.conversation().messages().len(), 6);
-    assert_eq!(mine.conversation().await.unwrap().messages().len(), 6);
+    assert_eq!(journal.conversation().await.unwrap().messages().len(), 6);
 }

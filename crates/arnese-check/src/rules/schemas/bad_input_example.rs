@@ -28,7 +28,7 @@ fn check(_: &Request<'_>, tool: &Tool<'_>, report: &mut Report<'_>) {
             .unsafe_fix(format!("dropped the examples of `{name}`"), [Edit::remove(examples)]);
     }
     let Some(schema) = super::input_schema(tool) else { return };
-    for (example, reason) in misfits(schema, examples).into_iter().take(MOST_FINDINGS) {
+    for (example, reason) in misfits(schema, examples).take(MOST_FINDINGS) {
         report
             .add(
                 &RULE,

@@ -1,3 +1,6 @@
+use arnese_wire::Message;
+
+use crate::request::messages_of;
 use crate::rules::prelude::*;
 
 pub(super) static RULE: Rule = Rule {
@@ -34,10 +37,21 @@ fn check_plain(context: &Context<'_>, message: &Entry<'_>, report: &mut Report<'
 /// What `system` has no room for must wait for a user turn.
 fn check_others(context: &Context<'_>, next: Option<Role>, report: &mut Report<'_>) {
     if context.ledger.turn.role.is_none() && !super::may_follow(context) {
-        for place in &context.tally.turn.early_system {
+        let early = &context.tally.turn.early_system;
+        let next = next.filter(|_| !early.is_empty() && will_have_a_user_turn(context.request));
+        for place in early {
             report.add(&RULE, place, MESSAGE).planned(super::safety_of_moving(context, next));
         }
     }
+}
+
+/// The repair of an open call makes one too.
+fn will_have_a_user_turn(request: &Request<'_>) -> bool {
+    let brings_one = |message: Message<'_>| {
+        message.role() == Some(Role::User)
+            || message.blocks().any(|it| it.kind() == BlockKind::Call)
+    };
+    messages_of(request.head).is_none_or(|messages| messages.items().map(Message).any(brings_one))
 }
 
 fn plan(planner: &mut Planner<'_>, finding: &Finding) -> Option<Fix> {

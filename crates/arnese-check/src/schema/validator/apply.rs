@@ -25,6 +25,8 @@ pub(super) struct Application<'a> {
 #[derive(Clone, Default)]
 struct Outcome<'a> {
     faults: Vec<Fault<'a>>,
+    /// The constants that held, which tell what branch of a union was meant.
+    constants: u32,
     /// The start of each item or property that was looked at, if the schema asks about the others.
     evaluated: Option<HashSet<usize>>,
 }
@@ -38,6 +40,7 @@ impl<'a> Outcome<'a> {
 
     fn add(&mut self, other: Self) {
         self.faults.extend(other.faults);
+        self.constants = self.constants.saturating_add(other.constants);
         if let Some(evaluated) = other.evaluated {
             self.evaluated.get_or_insert_default().extend(evaluated);
         }
@@ -118,7 +121,11 @@ impl<'a> Application<'a> {
                     outcome.faults.push(broken);
                 }
             }
-            _ => outcome.faults.extend((!self.holds(constraint, value)?).then_some(broken)),
+            _ if !self.holds(constraint, value)? => outcome.faults.push(broken),
+            (Constraint::Literals(only, _), _) if only.len() == 1 => {
+                outcome.constants = outcome.constants.saturating_add(1);
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -161,11 +168,13 @@ impl<'a> Application<'a> {
             (Constraint::Bound(allowed, limit), Kind::Number) => {
                 allowed.contains(&Number::of(value).compare(*limit))
             }
-            (Constraint::MultipleOf(step), Kind::Number) => Number::of(value).is_multiple_of(*step),
+            (Constraint::MultipleOf(step), Kind::Number) => {
+                Number::of(value).is_multiple_of(*step).ok_or(Undecided)?
+            }
             (Constraint::Size(of, allowed, limit), kind) if *of == kind => {
                 allowed.contains(&value::size(value).cmp(limit))
             }
-            (Constraint::Pattern(pattern), Kind::String) => matches(pattern, &text())?,
+            (Constraint::Pattern(pattern), Kind::String) => self.matches(pattern, &text())?,
             (Constraint::Format(format), Kind::String) if self.validator.checks_formats => {
                 format.allows(&text())
             }
@@ -191,7 +200,7 @@ impl<'a> Application<'a> {
                 schemas += 1;
             }
             for (pattern, schema) in &properties.matching {
-                if matches(pattern, &name)? {
+                if self.matches(pattern, &name)? {
                     self.part(*schema, value, outcome)?;
                     schemas += 1;
                 }
@@ -210,7 +219,7 @@ impl<'a> Application<'a> {
     /// Applies a schema to an item, or to a property's value.
     fn part(&mut self, schema: Id, part: Node<'a>, outcome: &mut Outcome<'a>) -> Decided {
         if !self.is_full(outcome) {
-            outcome.faults.extend(self.schema(schema, part)?.faults);
+            outcome.add(Outcome { evaluated: None, ..self.schema(schema, part)? });
             self.note_evaluated(part, outcome);
         }
         Ok(())
@@ -247,7 +256,7 @@ impl<'a> Application<'a> {
             }
             match self.schema(*branch, value)? {
                 fitting if fitting.fits() => outcome.add(fitting),
-                miss => misses.push(miss.faults),
+                miss => misses.push((miss.constants, miss.faults)),
             }
         }
         let fitting = branches.len() - misses.len();
@@ -278,8 +287,12 @@ impl<'a> Application<'a> {
     fn is_full(&self, outcome: &Outcome<'a>) -> bool {
         outcome.faults.len() >= self.max_faults
     }
-}
 
-fn matches(pattern: &Pattern, text: &str) -> Decided<bool> {
-    pattern.regex.is_match(text).map_err(|_| Undecided)
+    fn matches(&self, pattern: &Pattern, text: &str) -> Decided<bool> {
+        // Engines disagree on which other letters and digits belong to `\w` and `\d`.
+        if self.validator.is_wary && !text.is_ascii() && pattern.written.contains('\\') {
+            return Err(Undecided);
+        }
+        pattern.regex.is_match(text).map_err(|_| Undecided)
+    }
 }

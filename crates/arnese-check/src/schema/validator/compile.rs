@@ -2,20 +2,21 @@
 
 use std::cmp::Ordering;
 
-use arnese_wire::Node;
 use arnese_wire::json::Kind;
+use arnese_wire::{Json, Node};
 use fancy_regex::{Regex, RegexBuilder};
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::Validator;
-use super::value::{Number, meaning};
+use super::resources::Resources;
+use super::value::{Number, meaning, without_repeated_keys};
 use crate::schema::format::Format;
-use crate::schema::keyword::{TYPES, fields, is_schema, types, walk};
-use crate::schema::refs::Resolver;
+use crate::schema::keyword::{TYPES, fields, is_schema, types};
 use crate::schema::{Error, validity};
 
-/// The most memory for one pattern of a schema that nobody vouches for.
+/// Each may hold a pattern, and compiling one is the slowest step.
+const MAX_WARY_SCHEMAS: usize = 2000;
 const MAX_WARY_PATTERN_BYTES: usize = 256 * 1024;
 
 /// A schema's place in its validator.
@@ -80,36 +81,34 @@ pub(super) struct Pattern {
     pub written: String,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Patterns {
-    Any,
-    Linear,
-}
-
 const AT_LEAST: &[Ordering] = &[Ordering::Greater, Ordering::Equal];
 const AT_MOST: &[Ordering] = &[Ordering::Less, Ordering::Equal];
 
 struct Compiler<'a> {
     root: Node<'a>,
-    patterns: Patterns,
+    is_wary: bool,
     /// The schemas met so far, by id. They are compiled in turn, since references chain without limit.
     met: Vec<Node<'a>>,
     ids: HashMap<usize, Id>,
-    /// The root, and then each schema with an `$id`, in the order written. Found on first use.
-    resources: Vec<(Node<'a>, Resolver<'a>)>,
+    resources: Option<Resources<'a>>,
 }
 
-pub(super) fn compile(root: Node<'_>, patterns: Patterns) -> Result<Validator, Error> {
+pub(super) fn compile(root: Node<'_>, is_wary: bool) -> Result<Validator, Error> {
+    let rewritten = without_repeated_keys(root);
+    let root = rewritten.as_ref().map_or(root, Json::root);
     validity::validate(root)?;
     let (met, ids, resources) = Default::default();
-    let mut compiler = Compiler { root, patterns, met, ids, resources };
+    let mut compiler = Compiler { root, is_wary, met, ids, resources };
     compiler.id(root);
     let mut schemas = Vec::new();
     while let Some(&schema) = compiler.met.get(schemas.len()) {
+        if is_wary && compiler.met.len() > MAX_WARY_SCHEMAS {
+            return Err(Error::new("it is too large"));
+        }
         schemas.push(compiler.constraints(schema)?);
     }
     let has_unevaluated = schemas.iter().flatten().any(is_unevaluated);
-    Ok(Validator { schemas, has_unevaluated, checks_formats: false })
+    Ok(Validator { schemas, has_unevaluated, is_wary, checks_formats: false })
 }
 
 fn is_unevaluated(constraint: &Constraint) -> bool {
@@ -144,6 +143,8 @@ impl<'a> Compiler<'a> {
                     has_properties = true
                 }
                 "prefixItems" | "items" => has_items = true,
+                // Only older drafts have it.
+                "dependencies" if self.is_wary => {}
                 "dependentRequired" | "dependentSchemas" | "dependencies" => {
                     constraints
                         .extend(fields(value).map(|(name, need)| self.dependent(&name, need)));
@@ -200,7 +201,7 @@ impl<'a> Compiler<'a> {
             },
             "unevaluatedItems" => Constraint::Unevaluated(Kind::Array, self.id(value)),
             "unevaluatedProperties" => Constraint::Unevaluated(Kind::Object, self.id(value)),
-            "$ref" | "$dynamicRef" => self.reference(value)?,
+            "$ref" | "$dynamicRef" => return self.reference(value),
             "allOf" => Constraint::Logic(Logic::AllOf(self.ids(Some(value)))),
             "anyOf" => Constraint::Logic(Logic::AnyOf(self.ids(Some(value)))),
             "oneOf" => Constraint::Logic(Logic::OneOf(self.ids(Some(value)))),
@@ -237,9 +238,12 @@ impl<'a> Compiler<'a> {
 
     fn pattern(&self, pattern: Node<'a>) -> Result<Pattern, Error> {
         let written = pattern.as_str().unwrap_or_default().into_owned();
-        let regex = jsonschema_regex::to_rust_regex(&written).ok().and_then(|translated| {
+        // In Rust's syntax these two are word boundaries.
+        let unescape = |piece: &str| piece.replace(r"\<", "<").replace(r"\>", ">");
+        let plain = written.split(r"\\").map(unescape).collect::<Vec<_>>().join(r"\\");
+        let regex = jsonschema_regex::to_rust_regex(&plain).ok().and_then(|translated| {
             let mut builder = RegexBuilder::new(&translated);
-            if self.patterns == Patterns::Linear {
+            if self.is_wary {
                 builder.backtrack_limit(0).delegate_size_limit(MAX_WARY_PATTERN_BYTES);
             }
             builder.build().ok()
@@ -249,51 +253,29 @@ impl<'a> Compiler<'a> {
         Ok(Pattern { regex: regex.ok_or_else(unreadable)?, written })
     }
 
-    fn reference(&mut self, reference: Node<'a>) -> Result<Constraint, Error> {
-        let text = reference.as_str().unwrap_or_default();
-        let target = self.resolve(reference, &text).filter(|target| is_schema(*target));
-        let anchor = text.split_once('#').and_then(|(_, fragment)| fragment.split('/').next());
-        if anchor.is_some_and(|anchor| !anchor.is_empty()) && self.resources.len() > 1 {
-            let reason = "an anchor can't be followed in a schema with a nested `$id`";
-            return Err(Error::inside(self.root, reference, reason));
-        }
-        match target {
-            Some(target) => Ok(Constraint::Logic(Logic::Reference(self.id(target)))),
-            None if text.ends_with("://json-schema.org/draft/2020-12/schema") => {
-                Ok(Constraint::Schema)
-            }
-            None if text.contains("://json-schema.org/") => {
-                Ok(Constraint::Type(vec!["object", "boolean"]))
-            }
-            None => {
-                Err(Error::inside(self.root, reference, format!("`{text}` is not in this schema")))
-            }
-        }
-    }
-
-    /// A reference starts at the schema whose `$id` it names, or else at the nearest one around it.
-    fn resolve(&mut self, reference: Node<'a>, text: &str) -> Option<Node<'a>> {
-        if self.resources.is_empty() {
-            walk(self.root, &mut |schema| {
-                if self.resources.is_empty() || schema.get("$id").is_some() {
-                    self.resources.push((schema, Resolver::new(schema)));
+    fn reference(&mut self, reference: Node<'a>) -> Result<Option<Constraint>, Error> {
+        let (root, text) = (self.root, reference.as_str().unwrap_or_default());
+        let resources = self.resources.get_or_insert_with(|| Resources::of(root));
+        let target =
+            resources.resolve(reference).map_err(|why| Error::inside(root, reference, why))?;
+        let Some(target) = target else {
+            return match text.split_once("://json-schema.org/") {
+                Some((_, path)) => {
+                    Ok((path == "draft/2020-12/schema").then_some(Constraint::Schema))
                 }
-            });
-        }
-        let (name, fragment) = text.split_once('#').unwrap_or((text, ""));
-        let is_meant = |resource: Node<'_>| match name {
-            "" => resource.span().contains(&reference.span().start),
-            name => resource.get_str("$id").is_some_and(|id| is_same_address(&id, name)),
+                None => {
+                    Err(Error::inside(root, reference, format!("`{text}` is not in this schema")))
+                }
+            };
         };
-        let mut meant = self.resources.iter_mut().rev().filter(|(resource, _)| is_meant(*resource));
-        meant.find_map(|(_, resolver)| resolver.resolve(&format!("#{fragment}")))
+        // It may lie under a keyword that the draft does not know, where nothing has looked yet.
+        if !self.ids.contains_key(&target.span().start)
+            && let Some((place, reason)) = validity::faults(target).into_iter().next()
+        {
+            return Err(Error::inside(root, place, reason));
+        }
+        Ok(Some(Constraint::Logic(Logic::Reference(self.id(target)))))
     }
-}
-
-/// Either may be written relative to the other's folder.
-fn is_same_address(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|it| it.trim_matches(['#', '.', '/']).rsplit('/'));
-    one.zip(other).all(|(one, other)| one == other)
 }
 
 fn count(value: Node<'_>) -> usize {

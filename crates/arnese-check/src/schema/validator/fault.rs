@@ -4,11 +4,13 @@ use std::cmp::Ordering;
 
 use arnese_wire::Node;
 use arnese_wire::json::{Kind, quote};
+use indexmap::IndexSet;
 
 use super::compile::{Constraint, Logic, Properties};
 use crate::schema::Error;
 
-const MAX_REASON_BYTES: usize = 1000;
+const MAX_LISTED: usize = 200;
+const MAX_LIST_BYTES: usize = 1000;
 
 #[derive(Clone)]
 pub(super) struct Fault<'a> {
@@ -23,67 +25,131 @@ pub(super) enum Problem<'a> {
     Lacks(&'a str),
     /// The value is under a key that is none of these.
     Unknown(&'a Properties),
-    /// The value is none of the constants that tell a union's branches apart.
-    NoBranch(Vec<&'a str>),
+    /// The value is none of what a union's branches allow at its place.
+    NoBranch(Allowed<'a>),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Allowed<'a> {
+    values: Vec<&'a str>,
+    types: Vec<&'static str>,
+    /// Some branch wants another type, if only one of its values.
+    wants_other_type: bool,
 }
 
 impl<'a> Fault<'a> {
-    /// The value, if it is its type that is wrong.
+    /// The value, if another type might do.
     pub(super) fn mistyped(&self) -> Option<Node<'a>> {
-        matches!(self.problem, Problem::Breaks(Constraint::Type(_))).then_some(self.value)
+        let is_mistyped = match &self.problem {
+            Problem::NoBranch(allowed) => allowed.wants_other_type,
+            other => matches!(other, Problem::Breaks(Constraint::Type(_))),
+        };
+        is_mistyped.then_some(self.value)
     }
 
     pub(super) fn to_error(&self, root: Node<'_>) -> Error {
-        let mut reason = match &self.problem {
+        let reason = match &self.problem {
             Problem::Breaks(constraint) => demand(constraint),
             Problem::Lacks(name) => format!("the property {} is required", quote(name)),
             Problem::Unknown(properties) if properties.named.is_empty() => {
                 "there is no such property".to_owned()
             }
             Problem::Unknown(properties) => {
-                let known: Vec<_> = properties.named.keys().map(|name| quote(name)).collect();
-                format!("there is no such property; these exist: {}", known.join(", "))
+                let known = list(properties.named.keys().map(|name| quote(name)), ", ");
+                format!("there is no such property; these exist: {known}")
             }
-            Problem::NoBranch(constants) => format!("must be one of [{}]", constants.join(",")),
+            Problem::NoBranch(Allowed { values, types, .. }) => {
+                let values =
+                    (!values.is_empty()).then(|| format!("one of [{}]", list(values, ",")));
+                let types = (!types.is_empty()).then(|| format!("of type {}", types.join(" or ")));
+                format!("must be {}", list(values.into_iter().chain(types), ", or "))
+            }
         };
-        reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
         Error::inside(root, self.value, reason)
     }
 
-    fn is_at(&self, value: Node<'_>) -> bool {
+    /// Whether it says that `value` is of the wrong type, or none of some values.
+    fn rules_out(&self, value: Node<'_>) -> bool {
         self.value.span() == value.span()
+            && matches!(
+                self.problem,
+                Problem::Breaks(Constraint::Type(_) | Constraint::Literals(..))
+                    | Problem::NoBranch(_)
+            )
     }
 
-    /// The one value that was wanted here, if only one would do.
-    fn constant(&self) -> Option<&'a str> {
-        match self.problem {
-            Problem::Breaks(Constraint::Literals(_, only)) if only.len() == 1 => Some(&only[0]),
-            _ => None,
-        }
+    fn misses_a_constant(&self) -> bool {
+        matches!(self.problem, Problem::Breaks(Constraint::Literals(only, _)) if only.len() == 1)
     }
 }
 
-/// The faults of the branch that seems to have been meant, or else the constants that choose one.
-pub(super) fn of_union<'a>(value: Node<'a>, branches: Vec<Vec<Fault<'a>>>) -> Vec<Fault<'a>> {
-    let is_other_type =
-        |faults: &[Fault<'_>]| faults.iter().any(|it| it.mistyped().is_some() && it.is_at(value));
-    let has_constant = |faults: &Vec<Fault<'_>>| faults.iter().any(|it| it.constant().is_some());
-    let (tagged, others): (Vec<_>, Vec<_>) = branches.into_iter().partition(has_constant);
-    let nearest = others.into_iter().min_by_key(|faults| (is_other_type(faults), faults.len()));
-    let misses = tagged.iter().flatten().filter(|fault| fault.constant().is_some());
-    match misses.clone().next() {
-        Some(first) if nearest.as_deref().is_none_or(is_other_type) => {
-            let constants = misses.filter(|it| it.is_at(first.value)).filter_map(Fault::constant);
-            vec![Fault { value: first.value, problem: Problem::NoBranch(constants.collect()) }]
-        }
-        _ => nearest.unwrap_or_default(),
+/// The faults of the branch that seems to have been meant, or else what would choose one. Each
+/// branch comes with the number of its constants that held.
+pub(super) fn of_union<'a>(
+    value: Node<'a>,
+    branches: Vec<(u32, Vec<Fault<'a>>)>,
+) -> Vec<Fault<'a>> {
+    let (ruled_out, mut others): (Vec<_>, Vec<_>) =
+        branches.into_iter().partition(|(_, faults)| faults.iter().any(|it| it.rules_out(value)));
+    let Some(most) = others.iter().map(|(constants, _)| *constants).max() else {
+        return vec![no_branch(value, &ruled_out)];
+    };
+    others.retain(|(constants, _)| *constants == most);
+    let tag =
+        |faults: &[Fault<'a>]| faults.iter().find(|it| it.misses_a_constant()).map(|it| it.value);
+    let nearest = others.iter().min_by_key(|(_, faults)| (tag(faults).is_some(), faults.len()));
+    let nearest = nearest.map_or(&[][..], |(_, faults)| faults);
+    match tag(nearest) {
+        Some(tag) => vec![no_branch(tag, &others)],
+        None => nearest.to_vec(),
     }
+}
+
+fn no_branch<'a>(value: Node<'a>, branches: &[(u32, Vec<Fault<'a>>)]) -> Fault<'a> {
+    let (mut values, mut types, mut wants_other_type) =
+        (IndexSet::<&str>::new(), IndexSet::<&str>::new(), false);
+    for (_, faults) in branches {
+        let faults = faults.iter().filter(|fault| fault.rules_out(value));
+        let has_values = faults
+            .clone()
+            .any(|it| matches!(it.problem, Problem::Breaks(Constraint::Literals(..))));
+        for fault in faults {
+            wants_other_type |= fault.mistyped().is_some();
+            match &fault.problem {
+                Problem::Breaks(Constraint::Literals(_, own)) => {
+                    values.extend(own.iter().take(MAX_LISTED).map(String::as_str));
+                }
+                Problem::Breaks(Constraint::Type(own)) if !has_values => types.extend(own),
+                Problem::NoBranch(inner) => {
+                    values.extend(&inner.values);
+                    types.extend(&inner.types);
+                }
+                _ => {}
+            }
+        }
+    }
+    let values = values.into_iter().take(MAX_LISTED).collect();
+    let allowed = Allowed { values, types: types.into_iter().collect(), wants_other_type };
+    Fault { value, problem: Problem::NoBranch(allowed) }
+}
+
+/// The items, as far as they fit in a sentence.
+fn list(items: impl IntoIterator<Item = impl AsRef<str>>, between: &str) -> String {
+    let mut text = String::new();
+    for (index, item) in items.into_iter().enumerate() {
+        text += if index == 0 { "" } else { between };
+        if text.len() > MAX_LIST_BYTES || index + 1 == MAX_LISTED {
+            return text + "…";
+        }
+        text += &item.as_ref()[..item.as_ref().floor_char_boundary(2 * MAX_LIST_BYTES)];
+    }
+    text
 }
 
 fn demand(constraint: &Constraint) -> String {
     match constraint {
         Constraint::Type(names) => format!("must be of type {}", names.join(" or ")),
-        Constraint::Literals(_, values) => format!("must be one of [{}]", values.join(",")),
+        Constraint::Literals(_, values) => format!("must be one of [{}]", list(values, ",")),
         Constraint::Bound(allowed, limit) => format!("must be {} {limit}", relation(allowed)),
         Constraint::MultipleOf(step) => format!("must be a multiple of {step}"),
         Constraint::Size(kind, allowed, limit) => {
@@ -94,7 +160,9 @@ fn demand(constraint: &Constraint) -> String {
             };
             format!("the number of its {unit} must be {} {limit}", relation(allowed))
         }
-        Constraint::Pattern(pattern) => format!("must match the pattern {}", pattern.written),
+        Constraint::Pattern(pattern) => {
+            format!("must match the pattern {}", list([&pattern.written], ""))
+        }
         Constraint::Format(format) => format!("must have the format {}", format.name),
         Constraint::Schema => "must be a valid JSON Schema".to_owned(),
         Constraint::Unique => "must not hold the same item twice".to_owned(),

@@ -4,14 +4,16 @@
 mod apply;
 mod compile;
 mod fault;
+mod resources;
 mod value;
 
 use arnese_wire::{Json, Node};
 
 use super::Error;
 use apply::Application;
-use compile::{Constraint, Patterns};
+use compile::Constraint;
 use fault::Fault;
+use value::{unwrap_strings, without_repeated_keys};
 
 /// The most faults that are looked for in one value.
 const MAX_FAULTS: usize = 1024;
@@ -40,16 +42,17 @@ pub struct Validator {
     /// The constraints of each schema in use, the root's first.
     schemas: Vec<Vec<Constraint>>,
     has_unevaluated: bool,
+    is_wary: bool,
     checks_formats: bool,
 }
 
-/// The value is too deep, or a pattern too slow, to tell whether it fits.
+/// It can't be told whether the value fits.
 struct Undecided;
 
 impl Validator {
     /// Fails if the schema is not valid, a pattern can't be read, or a reference names nothing in it.
     pub fn new(schema: Node<'_>) -> Result<Self, Error> {
-        compile::compile(schema, Patterns::Any)
+        compile::compile(schema, false)
     }
 
     /// Sets whether strings must fit their `format`, if it is one that strict tools may use.
@@ -67,14 +70,15 @@ impl Validator {
     /// kept, and JSON text where the schema rules out a string is read as JSON: models sometimes
     /// write `"[1]"` for `[1]`.
     pub fn accept(&self, value: &Json) -> Result<Json, Vec<Error>> {
-        let mut value = value::without_repeated_keys(value);
+        let plain = |value: Json| without_repeated_keys(value.root()).unwrap_or(value);
+        let mut value = plain(value.clone());
         let mut unwrappings = 0..MAX_UNWRAPPINGS;
         while !self.fits(value.root()) {
             let faults = Application::faults(self, value.root(), MAX_FAULTS)
-                .map_err(|Undecided| vec![Error::new("it is too deep or too slow to check")])?;
+                .map_err(|Undecided| vec![Error::new("it is too deep, large or slow to check")])?;
             let mistyped = faults.iter().filter_map(Fault::mistyped);
-            match unwrappings.next().and_then(|_| value::unwrap_strings(&value, mistyped)) {
-                Some(unwrapped) => value = value::without_repeated_keys(&unwrapped),
+            match unwrappings.next().and_then(|_| unwrap_strings(&value, mistyped)) {
+                Some(unwrapped) => value = plain(unwrapped),
                 None => {
                     let told = faults.iter().take(MAX_FAULTS_TOLD);
                     return Err(told.map(|fault| fault.to_error(value.root())).collect());
@@ -84,13 +88,16 @@ impl Validator {
         Ok(value)
     }
 
-    /// For a schema that nobody vouches for: its patterns must be small, and may not backtrack.
+    /// For a schema that nobody vouches for: it and its patterns must be small, and they may not
+    /// backtrack. What validators disagree on is no fault.
     pub(super) fn wary(schema: Node<'_>) -> Result<Self, Error> {
-        compile::compile(schema, Patterns::Linear)
+        compile::compile(schema, true)
     }
 
     /// The first fault of `value`, if it certainly has one.
     pub(super) fn first_fault(&self, value: Node<'_>) -> Option<Error> {
+        let rewritten = without_repeated_keys(value);
+        let value = rewritten.as_ref().map_or(value, Json::root);
         let faults = Application::faults(self, value, MAX_FAULTS_TOLD).ok()?;
         Some(faults.first()?.to_error(value))
     }

@@ -38,12 +38,14 @@ impl Number {
     }
 
     /// Decimal fractions are not exact in binary, so their quotient may be off by its rounding.
-    pub(super) fn is_multiple_of(self, step: Self) -> bool {
+    pub(super) fn is_multiple_of(self, step: Self) -> Option<bool> {
         if let (Self::Exact(number), Self::Exact(step)) = (self, step) {
-            return number.checked_rem(step) == Some(0);
+            return Some(number.checked_rem(step)? == 0);
         }
         let quotient = self.near() / step.near();
-        (quotient - quotient.round()).abs() <= quotient.abs() * 2.0 * f64::EPSILON
+        quotient
+            .is_finite()
+            .then(|| (quotient - quotient.round()).abs() <= quotient.abs() * 2.0 * f64::EPSILON)
     }
 
     fn near(self) -> f64 {
@@ -65,7 +67,10 @@ impl fmt::Display for Number {
 
 pub(super) fn is_of_type(value: Node<'_>, name: &str) -> bool {
     match (value.kind(), name) {
-        (Kind::Number, "integer") => Number::of(value).near().fract() == 0.0,
+        (Kind::Number, "integer") => {
+            let near = Number::of(value).near();
+            near.trunc() == near
+        }
         (Kind::Number, "number")
         | (Kind::String, "string")
         | (Kind::Object, "object")
@@ -89,7 +94,9 @@ pub(super) fn size(value: Node<'_>) -> usize {
 pub(super) fn meaning(value: Node<'_>) -> Cow<'_, str> {
     match (value.kind(), value.as_str()) {
         (_, Some(Cow::Owned(unescaped))) => quote(&unescaped).into(),
-        (Kind::Number, _) => Number::of(value).to_string().into(),
+        (Kind::Number, _) if value.raw().contains(['.', 'e', 'E']) || value.raw() == "-0" => {
+            Number::of(value).to_string().into()
+        }
         (Kind::Array, _) => json::array(value.items().map(meaning)).into(),
         (Kind::Object, _) => {
             let sorted: BTreeMap<_, _> =
@@ -114,14 +121,13 @@ pub(super) fn missing<'a>(object: Node<'a>, names: &'a [String]) -> impl Iterato
     })
 }
 
-/// Readers disagree on which of two equal keys counts, so a tool must see only one.
-pub(super) fn without_repeated_keys(value: &Json) -> Json {
+/// Readers disagree on which of two equal keys counts, so a value that has some is rewritten.
+pub(super) fn without_repeated_keys(value: Node<'_>) -> Option<Json> {
     fn repeats_a_key(value: Node<'_>) -> bool {
         let mut keys = HashSet::default();
         fields(value).any(|(key, _)| !keys.insert(key)) || parts(value).any(repeats_a_key)
     }
-    let rewritten = repeats_a_key(value.root()).then(|| Json::parse(value.root().canonical()));
-    rewritten.and_then(Result::ok).unwrap_or_else(|| value.clone())
+    repeats_a_key(value).then(|| Json::parse(value.canonical()).ok())?
 }
 
 /// `value` with each of `strings` that holds JSON text replaced by that JSON, if any does.
