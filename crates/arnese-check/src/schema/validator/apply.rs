@@ -117,9 +117,8 @@ impl<'a> Application<'a> {
                 }
             }
             (Constraint::Logic(logic), _) => {
-                if !self.logic(logic, value, outcome)? {
-                    outcome.faults.push(broken);
-                }
+                let holds = self.logic(logic, value, outcome)?;
+                outcome.faults.extend((!holds).then_some(broken));
             }
             _ if !self.holds(constraint, value)? => outcome.faults.push(broken),
             (Constraint::Literals(only, _), _) if only.len() == 1 => {
