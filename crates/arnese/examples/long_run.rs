@@ -30,7 +30,7 @@ async fn main() -> anyhow::Result<()> {
 
     let settings = Settings::new("claude-opus-5-6")
         .thinking(Thinking::Adaptive)
-        .effort("high")
+        .effort(arnese::Effort::High)
         .clear_results_after(100_000)
         .compact_after(150_000);
     let agent = Agent::builder(client, settings).tool(read_chapter).trim_when_full(true).build()?;

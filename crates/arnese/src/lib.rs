@@ -67,7 +67,7 @@ pub use run::{
     Cause, Decision, Ended, Event, Events, Finished, Handle, Hook, Pending, Run, RunError, Saved,
 };
 pub use schemars;
-pub use settings::{Settings, Thinking, ToolChoice};
+pub use settings::{Effort, Settings, Thinking, ToolChoice};
 pub use tool::{
     Approval, Call, Definition, EarlierCall, Effect, FnTool, IntoTool, Policy, ServerTool, Tool,
     Tools, Why,

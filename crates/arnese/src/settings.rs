@@ -3,6 +3,7 @@
 use std::fmt;
 
 use arnese_wire::{Model, Models, ThinkingMode};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 /// Room for long answers, and within what every current model allows.
@@ -22,7 +23,8 @@ pub struct Settings {
 }
 
 /// How much the model thinks before it answers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Thinking {
     /// As much as it sees fit. Older models get a budget of 10,000 tokens.
@@ -33,8 +35,22 @@ pub enum Thinking {
     Off,
 }
 
+/// How many tokens the model spends on a reply. Not every model takes every level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "these are the API's own names")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    XHigh,
+    Max,
+}
+
 /// Whether the model may call tools. To make it call one, see [`Run::require`](crate::Run::require).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ToolChoice {
     /// It decides, and may make several calls at once.
@@ -80,9 +96,9 @@ impl Settings {
         self.set("thinking", thinking)
     }
 
-    /// Sets the effort: `low`, `medium`, `high`, `xhigh` or `max`.
-    pub fn effort(self, effort: &str) -> Self {
-        self.set_within("output_config", "effort", effort.into())
+    /// Sets `output_config.effort`.
+    pub fn effort(self, effort: Effort) -> Self {
+        self.set_within("output_config", "effort", json!(effort))
     }
 
     /// Sets `tool_choice`.

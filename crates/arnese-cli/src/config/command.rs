@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use arnese::{Definition, Effect, IntoTool, Tool};
 use arnese_tools::Command;
 use serde_json::{Value, json};
@@ -58,6 +58,14 @@ impl CommandTable {
         definition = definition.background(self.background);
         let empty = || format!("the tool `{}` has an empty `command`", self.name);
         let (program, arguments) = self.command.split_first().with_context(empty)?;
+        let is_looked_up = !program.contains(std::path::is_separator)
+            && !self.env.contains_key("PATH")
+            && std::env::var_os("PATH").is_some();
+        ensure!(
+            !is_looked_up || which::which(program).is_ok(),
+            "the tool `{}` runs `{program}`, which is not on PATH",
+            self.name
+        );
         let program = program_path(program, folder);
         let command = Command::new(definition, program).args(arguments).current_dir(folder);
         let mut command = secrets.fold(command, Command::env_remove);

@@ -5,6 +5,7 @@ mod cloud;
 mod command;
 mod marks;
 mod mcp;
+mod mistakes;
 mod server_tools;
 mod toolsets;
 mod variables;
@@ -14,10 +15,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use arnese::client::ClientBuilder;
 use arnese::{
-    Agent, AgentBuilder, Client, IntoTool, ServerTool, Settings, Thinking, Tool, ToolChoice,
+    Agent, AgentBuilder, Client, Effort, IntoTool, ServerTool, Settings, Thinking, Tool, ToolChoice,
 };
 use arnese_tools::ToolSearch;
 use serde::Deserialize;
@@ -26,6 +27,7 @@ use serde_json::{Map, Value};
 use crate::{models, text};
 use command::CommandTable;
 use mcp::McpTable;
+use mistakes::{nearest, with_suggestion};
 use server_tools::Connector;
 use toolsets::{BrowserTable, ComputerTable};
 
@@ -42,9 +44,9 @@ pub(crate) struct Config {
     pub model: Option<String>,
     system: String,
     max_tokens: Option<u64>,
-    thinking: Option<ThinkingSetting>,
-    effort: Option<String>,
-    tool_choice: Option<Choice>,
+    thinking: Option<Thinking>,
+    effort: Option<Effort>,
+    tool_choice: Option<ToolChoice>,
     pub require: Option<String>,
     caching: Option<bool>,
     clear_results_after: Option<u64>,
@@ -86,22 +88,6 @@ pub(crate) struct Config {
     code_execution: Option<Fields>,
     mcp_connectors: Vec<Connector>,
     server_tools: Vec<Fields>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum ThinkingSetting {
-    Adaptive,
-    Off,
-    Budget(u64),
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Choice {
-    Auto,
-    OneAtATime,
-    None,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -147,16 +133,6 @@ impl Config {
     }
 
     fn settings(&self, model: &str) -> anyhow::Result<Settings> {
-        let thinking = self.thinking.map(|thinking| match thinking {
-            ThinkingSetting::Adaptive => Thinking::Adaptive,
-            ThinkingSetting::Off => Thinking::Off,
-            ThinkingSetting::Budget(tokens) => Thinking::Budget(tokens),
-        });
-        let choice = self.tool_choice.map(|choice| match choice {
-            Choice::Auto => ToolChoice::Auto,
-            Choice::OneAtATime => ToolChoice::OneAtATime,
-            Choice::None => ToolChoice::None,
-        });
         let mut settings = Settings::new(model).models(models::load()?);
         settings = self
             .parameters
@@ -164,9 +140,9 @@ impl Config {
             .fold(settings, |settings, (key, value)| settings.set(key, value.clone()));
         settings = self.betas.iter().fold(settings, |settings, beta| settings.beta(beta));
         settings = given(settings, self.max_tokens, Settings::max_tokens);
-        settings = given(settings, thinking, Settings::thinking);
-        settings = given(settings, self.effort.as_deref(), Settings::effort);
-        settings = given(settings, choice, Settings::tool_choice);
+        settings = given(settings, self.thinking, Settings::thinking);
+        settings = given(settings, self.effort, Settings::effort);
+        settings = given(settings, self.tool_choice, Settings::tool_choice);
         settings = given(settings, self.caching, Settings::caching);
         settings = given(settings, self.clear_results_after, Settings::clear_results_after);
         Ok(given(settings, self.compact_after, Settings::compact_after))
@@ -224,25 +200,4 @@ pub(crate) fn given<T, V>(target: T, value: Option<V>, set: impl FnMut(T, V) -> 
 /// A bare name is looked up on PATH, and any other starts at `folder`.
 fn program_path(program: &str, folder: &Path) -> PathBuf {
     if program.contains(std::path::is_separator) { folder.join(program) } else { program.into() }
-}
-
-/// The known name that `unknown` may be a slip for.
-fn nearest<'a>(unknown: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = known.map(|known| (strsim::jaro_winkler(unknown, known), known));
-    let (likeness, known) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (likeness > 0.8).then_some(known)
-}
-
-/// Serde's message quotes an unknown name, and then the known ones.
-fn with_suggestion(error: toml::de::Error) -> anyhow::Error {
-    let mut names = error.message().split('`').skip(1).step_by(2);
-    let unknown = names.next().filter(|_| error.message().starts_with("unknown "));
-    let text = error.to_string();
-    match unknown.and_then(|unknown| nearest(unknown, names)) {
-        Some(known) => {
-            let (fault, _) = text.split_once(", expected").unwrap_or((&text, ""));
-            anyhow!("{fault}; did you mean `{known}`?")
-        }
-        None => anyhow!("{}", text.trim_end()),
-    }
 }

@@ -43,7 +43,7 @@ pub(super) fn text(before: &str, after: &str) -> Option<&'static str> {
 
 /// Whether a value is one line of a file that holds no requests at all.
 pub(super) fn is_log_record(value: Node<'_>) -> bool {
-    is_transcript(value) || is_one_item(value)
+    value.get("arnese_journal").is_some() || is_transcript(value) || is_one_item(value)
 }
 
 /// What a JSON value is, if it is neither a request nor a list of messages or tools.
@@ -53,6 +53,7 @@ pub(super) fn value(value: Node<'_>) -> Option<&'static str> {
     Some(match value.kind() {
         Kind::String => "it is a JSON string. If that holds the request, decode it once: `jq -r .`",
         Kind::Null | Kind::Bool | Kind::Number => "it is a single value, not a request",
+        _ if value.get("arnese_journal").is_some() => "it is a journal; `arnese show` prints it",
         _ if is_openai(value) => {
             "it is in OpenAI's format, which the Messages API doesn't take. To check what a gateway \
              makes of it, point the gateway at `arnese proxy --record FILE`"

@@ -19,9 +19,7 @@ use options::Options;
 use session::Session;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  arnese run --config agent.toml \"What's the weather in Rome?\""
-)]
+#[command(after_help = "Example:\n  arnese run --config agent.toml \"What day is it?\"")]
 pub(crate) struct Args {
     /// What to ask. Without it, piped input is the prompt, and a terminal starts a chat
     prompt: Option<String>,

@@ -9,7 +9,7 @@ pub(super) struct Options {
     /// The model, system prompt and tools, as TOML. It runs programs, so it is read only when named
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// The model [default: the configuration's, else claude-opus-5-5]
+    /// The model [default: the configuration's, else the journal's, else claude-opus-5-5]
     #[arg(long, value_name = "ID")]
     pub model: Option<String>,
     /// The API's address [default: $ANTHROPIC_BASE_URL, else https://api.anthropic.com]

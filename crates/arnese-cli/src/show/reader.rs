@@ -63,6 +63,10 @@ impl<'a> Reader<'a> {
                     self.settle(Block(result.root()), |call| call.state = State::NotRun);
                 }
             }
+            Change::Discarded { reason, usage } => {
+                self.story.usage += *usage;
+                self.note(&format!("a request was tried again: {reason}"), true);
+            }
             Change::Approved { id } => self.update(id, |call| call.approved = true),
             Change::Started { id } => self.update(id, |call| call.state = State::Started),
             Change::Running { block } => {

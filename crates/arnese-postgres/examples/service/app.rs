@@ -1,5 +1,6 @@
 //! The routes. They keep nothing in memory, so any replica can take any request.
 
+use arnese::journal::JournalError;
 use arnese::{Agent, Decision, Journal, Run};
 use arnese_postgres::Journals;
 use axum::extract::{FromRequestParts, Path, State};
@@ -41,7 +42,7 @@ impl App {
 pub(crate) fn router(agent: Agent, journals: Journals) -> Router {
     Router::new()
         .route("/", get(Html(include_str!("page.html"))))
-        .route("/chats/{chat}", post(start))
+        .route("/chats/{chat}", post(say))
         .route("/chats/{chat}/calls/{call}", post(decide))
         .with_state(App { agent, journals })
 }
@@ -51,13 +52,18 @@ struct Question {
     text: String,
 }
 
-async fn start(
+async fn say(
     State(app): State<App>,
     user: User,
     Path(chat): Path<String>,
     Json(question): Json<Question>,
 ) -> Response {
-    stream(app.agent.run(question.text).journal(app.journal(&user, &chat)).context(user))
+    let journal = app.journal(&user, &chat);
+    let run = match journal.records().await {
+        Err(JournalError::Empty) => app.agent.run(question.text).journal(journal),
+        _ => app.agent.resume(journal).say(question.text),
+    };
+    stream(run.context(user))
 }
 
 async fn decide(

@@ -43,6 +43,8 @@ pub enum Change {
         untrusted: bool,
         span: Option<Span>,
     },
+    /// A request failed and is tried again. What it used still counts.
+    Discarded { reason: String, usage: Usage },
     /// A person approved a call.
     Approved { id: String },
     /// A call is about to run, and uses up its approval.
@@ -132,6 +134,7 @@ impl Conversation {
             Change::Began => self.mid_run = true,
             Change::Ended { .. } => self.mid_run = false,
             Change::Note { .. } => {}
+            Change::Discarded { usage, .. } => self.state.usage += usage,
             Change::Settings { settings } => self.state.settings = Some(settings),
             Change::Queued { item } => {
                 self.state.untrusted |= matches!(item, Queued::Attachment { .. });

@@ -126,7 +126,7 @@ impl Conversation {
         passages.into_iter().rfind(|passage| !passage.is_empty()).unwrap_or_default()
     }
 
-    /// What all its replies have used.
+    /// What all its replies have used, discarded ones included.
     pub fn usage(&self) -> Usage {
         self.state.usage
     }

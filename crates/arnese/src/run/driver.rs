@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use arnese_wire::{Block, Json, Reply, StopReason, Usage};
 use futures_util::StreamExt;
@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::event::Listeners;
 use super::handle::Control;
 use super::{Cause, Decision, Event, Handle, Pending, request};
-use crate::conversation::Span;
+use crate::conversation::{Change, Span};
 use crate::journal::Writer;
 use crate::machine::{Attempt, Command, Ending, Input, Machine, Recovery, Steps};
 use crate::trace::ToolCall;
@@ -21,7 +21,7 @@ use crate::{Agent, Call, ClientError, Conversation, Output, Turn, Why};
 
 pub(super) enum Signal {
     CallStreamed(Json),
-    Restarted { wasted: Usage, notice: Event },
+    Restarted { reason: String, wasted: Usage, delay: Duration },
     Replied(Result<Reply, ClientError>, Span),
 }
 
@@ -215,9 +215,11 @@ impl<'a> Driver<'a> {
                 let input = self.steps.streamed(self.conversation, Block(call.root()));
                 self.machine.handle(input);
             }
-            Signal::Restarted { wasted, notice } => {
+            Signal::Restarted { reason, wasted, delay } => {
                 self.steps.discard_streamed(self.conversation);
-                self.listeners.emit(|| notice);
+                let retry_in_ms = Some(delay.as_millis() as u64);
+                self.listeners.emit(|| Event::Discard { reason: reason.clone(), retry_in_ms });
+                self.conversation.record(Change::Discarded { reason, usage: wasted });
                 self.machine.handle(Input::Restarted { wasted });
             }
             Signal::Replied(Ok(reply), span) => self.replied(reply, span),

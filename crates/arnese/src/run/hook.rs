@@ -1,4 +1,4 @@
-//! The one way to take part in a run.
+//! Taking part in a run.
 
 use std::sync::Arc;
 

@@ -42,13 +42,9 @@ pub(super) async fn send(
         },
         Update::Progress(_) => {}
         Update::Retrying { error, delay, abandoned } => {
-            let retry_in_ms = Some(delay.as_millis() as u64);
             let wasted =
                 abandoned.map_or(Usage::default(), |reply| reply.usage(&agent.0.settings.models));
-            signal(Signal::Restarted {
-                wasted,
-                notice: Event::Discard { reason: error.to_string(), retry_in_ms },
-            });
+            signal(Signal::Restarted { reason: error.to_string(), wasted, delay });
         }
     });
     let reply = reply.await;

@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 use super::driver::Driver;
 use super::event::Listeners;
 use super::{Cause, Decision, Event, Finished, Run, RunError};
-use crate::journal::Writer;
+use crate::journal::{JournalError, Writer};
 use crate::{Conversation, Journal, Output, Prompt};
 
 /// Where a run goes on from: a [`Conversation`] or a [`Journal`].
@@ -113,7 +113,12 @@ impl Run {
         }
         // Of two runs that resume one journal, only one gets past this.
         if let Some(writer) = &mut writer {
-            writer.save(conversation).await?;
+            writer.save(conversation).await.map_err(|error| match error {
+                JournalError::Conflict if self.journal.is_some() => Cause::Setup(
+                    "this journal holds a conversation; resume it, or name another".into(),
+                ),
+                error => error.into(),
+            })?;
         }
         Ok(writer)
     }

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use arnese_wire::{Block, Json};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::sync::{OwnedMutexGuard, oneshot};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -50,7 +51,7 @@ pub struct EarlierCall {
 
 impl Call {
     /// A call made by hand, to test a tool.
-    pub fn new(name: &str, input: serde_json::Value) -> Self {
+    pub fn new(name: &str, input: Value) -> Self {
         let block = serde_json::json!({"id": "toolu_by_hand", "name": name, "input": input});
         Self::of(Block(crate::raw::value(&block).root()))
     }
@@ -122,9 +123,14 @@ impl Call {
     /// The input as `T`, or an error result that names the field at fault.
     pub fn input<T: DeserializeOwned>(&self) -> Result<T, Output> {
         self.input.root().deserialize().or_else(|_| {
-            let text = &mut serde_json::Deserializer::from_str(self.input_json());
-            serde_path_to_error::deserialize(text).map_err(|error| {
-                Output::error(format!("Invalid input: {error}. Correct it and call again."))
+            let mut input = self.input.root().deserialize().map_err(Output::not_run)?;
+            respell_integers(&mut input);
+            serde_path_to_error::deserialize(input).map_err(|error| {
+                let (name, at, reason) = (&self.name, error.path(), error.inner());
+                Output::not_run(format!(
+                    "the value at `{at}` is not in the form that `{name}` reads ({reason}). \
+                     Follow its `format` and description, and call again."
+                ))
             })
         })
     }
@@ -206,6 +212,19 @@ impl fmt::Debug for Call {
             .field("name", &self.name)
             .field("input", &self.input)
             .finish_non_exhaustive()
+    }
+}
+
+/// JSON Schema takes `10.0` for an integer, and serde does not.
+fn respell_integers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(respell_integers),
+        Value::Object(fields) => fields.values_mut().for_each(respell_integers),
+        Value::Number(number) if number.is_f64() => {
+            let whole = number.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < 1e15);
+            whole.into_iter().for_each(|whole| *number = (whole as i64).into());
+        }
+        _ => {}
     }
 }
 

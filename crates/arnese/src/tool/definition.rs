@@ -32,12 +32,12 @@ impl Definition {
     }
 
     /// A tool whose input is a `T`: a struct, or an enum with `#[serde(tag = "action")]`.
+    /// A property that the type does not know is refused, at any depth.
     pub fn of<T: JsonSchema>(name: &str, description: &str) -> Self {
         let exact = crate::schema::of::<T>();
-        match crate::schema::flattened(&exact) {
-            Some(flat) => Self::new(name, description, flat).checked_by(exact),
-            None => Self::new(name, description, exact),
-        }
+        let closed = crate::schema::closed(&exact);
+        let shown = crate::schema::flattened(&exact).unwrap_or(exact);
+        Self::new(name, description, shown).checked_by(closed)
     }
 
     /// An entry as the API takes it: a custom tool, one that Anthropic defines, or a toolset.

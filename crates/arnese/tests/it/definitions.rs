@@ -168,3 +168,53 @@ fn a_bad_definition_fails_the_build_and_is_named() {
         assert!(error.contains(&name) && error.contains(reason), "{error}");
     }
 }
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[allow(dead_code, reason = "read by `Debug`")]
+struct Meeting {
+    limit: Option<u32>,
+    host: Option<std::net::Ipv4Addr>,
+    repeat: Option<Repeat>,
+    next: Option<Box<Meeting>>,
+    room: Option<Room>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[allow(dead_code, reason = "read by `Debug`")]
+enum Repeat {
+    Never,
+    Daily { every: u8, until: Option<u8> },
+    Weekly(u8),
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[allow(dead_code, reason = "read by `Debug`")]
+struct Room {
+    floor: u8,
+    #[serde(flatten)]
+    repeat: Repeat,
+}
+
+/// Book a meeting.
+#[tool]
+async fn book(meeting: Meeting) -> String {
+    format!("{meeting:?}")
+}
+
+#[tokio::test]
+async fn a_nested_type_is_read_as_meant_or_not_at_all() {
+    for (meeting, answer) in [
+        (json!({"limit": 10.0}), "limit: Some(10)"),
+        (json!({"room": {"floor": 2, "Weekly": 1}}), "floor: 2, repeat: Weekly(1)"),
+        (json!({"next": {"limt": 1}}), "`meeting.next.limt`: there is no such property"),
+        (json!({"repeat": {"Daily": {"every": 1, "untl": 2}}}), "`meeting.repeat.Daily.untl`"),
+        (
+            json!({"repeat": {"Monthly": 1}}),
+            r#"["Never"], or an object with the property "Daily" or "Weekly""#,
+        ),
+        (json!({"host": "mine"}), "Not run: the value at `meeting.host` is not in the form"),
+    ] {
+        let given = call(book(), json!({"meeting": meeting})).await;
+        assert!(given.contains(answer), "{given}");
+    }
+}

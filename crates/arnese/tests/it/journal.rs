@@ -337,3 +337,13 @@ async fn a_file_that_was_read_is_followed_through_later_runs() {
     assert_eq!(finished.conversation().messages().len(), 6);
     assert_eq!(journal.conversation().await.unwrap().messages().len(), 6);
 }
+
+#[tokio::test]
+async fn a_new_run_refuses_a_journal_that_holds_a_conversation() {
+    let (bench, journal) = (Bench::new(done()).await, Journal::new(MemoryStore::default()));
+    let agent = bench.agent().build().unwrap();
+    agent.run("One").journal(journal.clone()).await.unwrap();
+    let error = agent.run("Two").journal(journal.clone()).await.unwrap_err();
+    assert!(error.to_string().contains("resume it"), "{error}");
+    assert_eq!(journal.conversation().await.unwrap().messages().len(), 2);
+}

@@ -24,7 +24,8 @@ async fn fifty_eventful_turns_each_read_the_last_request_from_the_cache() {
         answering("read", |call| call.id().to_owned()),
         log.waiting("slow", Effect::Write, "waited for").define(|it| it.background(true)),
     ];
-    let settings = Settings::new("claude-fable-5-2").thinking(Thinking::Adaptive).effort("low");
+    let settings =
+        Settings::new("claude-fable-5-2").thinking(Thinking::Adaptive).effort(arnese::Effort::Low);
     let run = bench
         .agent_on(settings)
         .system("Rules. ".repeat(1000))

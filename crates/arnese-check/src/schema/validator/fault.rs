@@ -33,6 +33,8 @@ pub(super) enum Problem<'a> {
 pub(super) struct Allowed<'a> {
     values: Vec<&'a str>,
     types: Vec<&'static str>,
+    /// An object needs one of these.
+    properties: Vec<&'a str>,
     /// Some branch wants another type, if only one of its values.
     wants_other_type: bool,
 }
@@ -51,6 +53,10 @@ impl<'a> Fault<'a> {
         let reason = match &self.problem {
             Problem::Breaks(constraint) => demand(constraint),
             Problem::Lacks(name) => format!("the property {} is required", quote(name)),
+            Problem::Unknown(properties) if !properties.matching.is_empty() => {
+                let patterns = properties.matching.iter().map(|(pattern, _)| &pattern.written);
+                format!("there is no such property; a name may match {}", list(patterns, " or "))
+            }
             Problem::Unknown(properties) if properties.named.is_empty() => {
                 "there is no such property".to_owned()
             }
@@ -58,11 +64,14 @@ impl<'a> Fault<'a> {
                 let known = list(properties.named.keys().map(|name| quote(name)), ", ");
                 format!("there is no such property; these exist: {known}")
             }
-            Problem::NoBranch(Allowed { values, types, .. }) => {
+            Problem::NoBranch(Allowed { values, types, properties, .. }) => {
                 let values =
                     (!values.is_empty()).then(|| format!("one of [{}]", list(values, ",")));
                 let types = (!types.is_empty()).then(|| format!("of type {}", types.join(" or ")));
-                format!("must be {}", list(values.into_iter().chain(types), ", or "))
+                let names = list(properties.iter().map(|name| quote(name)), " or ");
+                let object =
+                    (!names.is_empty()).then(|| format!("an object with the property {names}"));
+                format!("must be {}", list([values, object, types].into_iter().flatten(), ", or "))
             }
         };
         Error::inside(root, self.value, reason)
@@ -92,20 +101,38 @@ pub(super) fn of_union<'a>(
     let (ruled_out, mut others): (Vec<_>, Vec<_>) =
         branches.into_iter().partition(|(_, faults)| faults.iter().any(|it| it.rules_out(value)));
     let Some(most) = others.iter().map(|(constants, _)| *constants).max() else {
-        return vec![no_branch(value, &ruled_out)];
+        return vec![no_branch(value, &ruled_out, [])];
     };
     others.retain(|(constants, _)| *constants == most);
     let tag =
         |faults: &[Fault<'a>]| faults.iter().find(|it| it.misses_a_constant()).map(|it| it.value);
     let nearest = others.iter().min_by_key(|(_, faults)| (tag(faults).is_some(), faults.len()));
     let nearest = nearest.map_or(&[][..], |(_, faults)| faults);
-    match tag(nearest) {
-        Some(tag) => vec![no_branch(tag, &others)],
-        None => nearest.to_vec(),
+    // Serde's default enum has a branch for each variant, which requires the variant's name.
+    let lacked: Option<IndexSet<_>> =
+        others.iter().map(|(_, faults)| lacked(value, faults)).collect();
+    match (tag(nearest), lacked) {
+        (Some(tag), _) => vec![no_branch(tag, &others, [])],
+        (None, Some(names)) if names.len() > 1 => vec![no_branch(value, &ruled_out, names)],
+        (None, _) => nearest.to_vec(),
     }
 }
 
-fn no_branch<'a>(value: Node<'a>, branches: &[(u32, Vec<Fault<'a>>)]) -> Fault<'a> {
+/// The property that `object` lacks, if that is just one.
+fn lacked<'a>(object: Node<'_>, faults: &[Fault<'a>]) -> Option<&'a str> {
+    let mut names = faults.iter().filter_map(|fault| match fault.problem {
+        Problem::Lacks(name) if fault.value.span() == object.span() => Some(name),
+        _ => None,
+    });
+    names.next().filter(|_| names.next().is_none())
+}
+
+fn no_branch<'a>(
+    value: Node<'a>,
+    branches: &[(u32, Vec<Fault<'a>>)],
+    properties: impl IntoIterator<Item = &'a str>,
+) -> Fault<'a> {
+    let mut properties: IndexSet<_> = properties.into_iter().collect();
     let (mut values, mut types, mut wants_other_type) =
         (IndexSet::<&str>::new(), IndexSet::<&str>::new(), false);
     for (_, faults) in branches {
@@ -123,13 +150,15 @@ fn no_branch<'a>(value: Node<'a>, branches: &[(u32, Vec<Fault<'a>>)]) -> Fault<'
                 Problem::NoBranch(inner) => {
                     values.extend(&inner.values);
                     types.extend(&inner.types);
+                    properties.extend(&inner.properties);
                 }
                 _ => {}
             }
         }
     }
     let values = values.into_iter().take(MAX_LISTED).collect();
-    let allowed = Allowed { values, types: types.into_iter().collect(), wants_other_type };
+    let (types, properties) = (types.into_iter().collect(), properties.into_iter().collect());
+    let allowed = Allowed { values, types, properties, wants_other_type };
     Fault { value, problem: Problem::NoBranch(allowed) }
 }
 

@@ -38,6 +38,12 @@ fn a_faulty_configuration_is_named() {
         (tool("a.b", "true", ""), "the tool `a.b` can't be used"),
         (tool("t", "true", "").repeat(2), "another tool has this name"),
         ("[web_search]\nallowed_domain = []".to_owned(), "did you mean `allowed_domains`?"),
+        ("effort = 'hgih'".to_owned(), "did you mean `high`?"),
+        (tool("t", "true", "max_turns = 3"), "move `max_turns` above the first table"),
+        (tool("t", "true", "timeout = 30"), r#"write a time, such as "30s""#),
+        (tool("t", "true", "").replace("'sh'", "'shh'"), "`shh`, which is not on PATH"),
+        ("[[tools]]\ncommand = 'ls -l'".to_owned(), "write a list"),
+        ("[tools]".to_owned(), "two brackets"),
         ("require = 'absent'".to_owned(), "`absent` is required"),
     ] {
         let shell = Shell::new(&config, calling(&[]));
@@ -153,4 +159,14 @@ fn styles_are_for_terminals_and_people_who_want_them() {
             assert_eq!((ran.out + &ran.err).contains('\x1b'), variables == [forced], "{command:?}");
         }
     }
+}
+
+#[test]
+fn run_and_show_agree_on_the_cost_of_a_discarded_reply() {
+    let shell = Shell::new("", Step::new().text("done").faults(1, arnese_mock::Fault::cut()));
+    let ran = shell.run("run Hi --journal j").expect(0, "reply discarded");
+    let shown =
+        finish(shell.program(env!("CARGO_BIN_EXE_arnese")).args(["show", "j"]).spawn().unwrap());
+    assert!(shown.out.contains("was tried again"), "{}", shown.out);
+    assert_eq!(shown.out.lines().nth_back(1), ran.err.lines().last());
 }
