@@ -4,7 +4,7 @@ mod model;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use arnese::{Agent, AgentBuilder, Conversation, Definition, Effect, FnTool, Journal, Output};
 use arnese_tools::ToolSearch;
 use model::{call, reply, text};
@@ -153,7 +153,7 @@ async fn histories() -> Result<()> {
     .await?;
     row("Trimming *n* turns", 20, async |n| {
         let mut history = history(n).await?;
-        timed(async { anyhow::Ok(ensure!(history.trim(), "nothing was dropped")) }).await
+        timed(async { history.trim().then_some(()).context("nothing was dropped") }).await
     })
     .await
 }
