@@ -11,6 +11,8 @@ mod explain;
 mod fuzz;
 mod properties;
 mod reference;
+mod repairs;
+mod requests;
 mod rules;
 mod schema;
 mod support;

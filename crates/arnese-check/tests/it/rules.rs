@@ -1,109 +1,13 @@
 //! Each rule on the least request that breaks it, and shapes that only look wrong.
 
 use arnese_check::{Endpoint, Mode, Options, Safety, check, fix};
-use arnese_wire::Json;
 use serde_json::{Value, json};
 
+use crate::requests::*;
 use crate::support::parse;
 
 const SAFE: Option<Safety> = Some(Safety::Safe);
 const UNSAFE: Option<Safety> = Some(Safety::Unsafe);
-
-/// The headers of PNGs of 1, 2,600 and 9,000 pixels a side.
-const SMALL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA=";
-const LARGE: &str = "iVBORw0KGgoAAAANSUhEUgAACigAAAooCAAAAAA=";
-const HUGE: &str = "iVBORw0KGgoAAAANSUhEUgAAIygAACMoCAAAAAA=";
-
-fn with(mut object: Value, fields: Value) -> Value {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|object| object.extend(fields.as_object().cloned().unwrap_or_default()));
-    object
-}
-
-fn on(model: &str, fields: Value) -> Value {
-    let messages = [user(json!("Go"))];
-    with(
-        json!({"model": format!("claude-{model}"), "max_tokens": 2000, "tools": [look()], "messages": messages}),
-        fields,
-    )
-}
-
-fn request(fields: Value) -> Value {
-    on("opus-5", fields)
-}
-
-fn after_go(messages: &[Value]) -> Value {
-    request(json!({"messages": ([&[user(json!("Go"))], messages].concat())}))
-}
-
-fn tools(tools: Value) -> Value {
-    request(json!({"tools": tools}))
-}
-
-fn look() -> Value {
-    let description =
-        "Looks at a place and says what is there. Use it before you move. It changes nothing.";
-    json!({"name": "look", "description": description, "input_schema": {"type": "object"}})
-}
-
-fn user(content: Value) -> Value {
-    json!({"role": "user", "content": content})
-}
-
-fn assistant(content: Value) -> Value {
-    json!({"role": "assistant", "content": content})
-}
-
-fn system(content: Value) -> Value {
-    json!({"role": "system", "content": content})
-}
-
-fn text(text: &str) -> Value {
-    json!({"type": "text", "text": text})
-}
-
-fn image(data: &str) -> Value {
-    json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}})
-}
-
-fn call(id: &str) -> Value {
-    json!({"type": "tool_use", "id": id, "name": "look", "input": {}})
-}
-
-fn result(id: &str) -> Value {
-    json!({"type": "tool_result", "tool_use_id": id, "content": "A wall."})
-}
-
-fn exchange(in_call: Value, in_result: Value) -> Value {
-    after_go(&[
-        assistant(json!([with(call("a"), in_call)])),
-        user(json!([with(result("a"), in_result)])),
-    ])
-}
-
-fn answered(fields: Value) -> Value {
-    exchange(json!({}), fields)
-}
-
-fn asking(blocks: Value) -> Value {
-    request(json!({"messages": [user(blocks)]}))
-}
-
-fn defining(fields: Value) -> Value {
-    let definition = with(with(look(), json!({"name": "peek"})), fields);
-    let tool = json!({"type": "tool_definition", "definition": definition});
-    after_go(&[system(json!([{"type": "tool_addition", "tool": tool}]))])
-}
-
-fn search() -> Value {
-    json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}})
-}
-
-fn thought() -> Value {
-    json!({"type": "thinking", "thinking": "", "signature": "c2lnbmVk"})
-}
 
 /// A rule, the repair that it offers, and a request that breaks it and no other.
 #[rustfmt::skip]
@@ -340,22 +244,6 @@ fn a_tool_or_setting_without_its_beta_is_an_error_once_the_betas_are_known() {
 }
 
 #[test]
-fn a_stand_in_call_goes_where_the_reply_was_left_out() {
-    let request = after_go(&[user(json!([result("a"), result("b")])), user(json!([result("c")]))]);
-    let stand_in = |id| with(call(id), json!({"name": "unknown_tool"}));
-    let expected = after_go(&[
-        assistant(json!([stand_in("a"), stand_in("b")])),
-        user(json!([result("a"), result("b")])),
-        assistant(json!([stand_in("c")])),
-        user(json!([result("c")])),
-    ]);
-    for mode in [Mode::Safe, Mode::Proxy] {
-        let fixed = fix(&parse(&request), &Options::errors_only(), mode);
-        assert_eq!(serde_json::from_str::<Value>(fixed.json.as_str()).unwrap(), expected);
-    }
-}
-
-#[test]
 fn a_misplaced_result_is_one_finding_that_either_refusal_leads_to() {
     let late = [
         assistant(json!([call("a")])),
@@ -421,85 +309,4 @@ fn a_huge_result_is_advised_against_and_may_not_fit() {
     );
     let names = names(&request, &Options::default());
     assert!(names.contains(&"prompt-too-long") && names.contains(&"bloated-result"));
-}
-
-#[test]
-fn thinking_after_a_repair_is_removed_where_it_is_bound_to_its_prefix() {
-    let turn = |id| assistant(json!([thought(), call(id)]));
-    let history =
-        after_go(&[turn("a"), user(json!("Stop")), turn("b"), user(json!([result("b")]))]);
-    let thoughts = |fields, mode| {
-        let request = parse(&with(history.clone(), fields));
-        fix(&request, &Options::default(), mode).json.as_str().matches("signature").count()
-    };
-    let dropping =
-        json!({"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}});
-    assert_eq!(thoughts(json!({"model": "claude-opus-5-6"}), Mode::Safe), 1);
-    assert_eq!(thoughts(json!({"model": "claude-opus-5-6", "thinking": dropping}), Mode::Safe), 2);
-    assert_eq!(thoughts(json!({"model": "claude-opus-5-6"}), Mode::Proxy), 2);
-    assert_eq!(thoughts(json!({}), Mode::Safe), 2);
-}
-
-#[test]
-fn a_late_result_is_preferred_to_an_invented_one_except_by_the_proxy() {
-    let history = [
-        assistant(json!([call("a")])),
-        user(json!("Well?")),
-        assistant(json!("Wait.")),
-        user(json!([result("a")])),
-    ];
-    let mended = |mode| fix(&parse(&after_go(&history)), &Options::errors_only(), mode);
-    assert!(mended(Mode::Safe).left.is_empty());
-    assert!(!mended(Mode::Safe).json.as_str().contains("No result was recorded"));
-    assert!(mended(Mode::Proxy).json.as_str().contains("No result was recorded"));
-}
-
-#[test]
-fn untouched_bytes_stay_as_they_were() {
-    let text = |blocks| {
-        format!(" [ {{\"content\" : [\n  {blocks} ] ,\"role\":\"us\\u0065r\", \"x\": 1.50e0}}]\n")
-    };
-    let (kept, empty) = (r#"{ "text":"\u00e9","type":"text" }"#, r#"{"type":"text","text":""}"#);
-    let json: Json = text(format!("{empty},\n  {kept} ,\n  {kept},{empty}")).parse().unwrap();
-    let fixed = fix(&json, &Options::errors_only(), Mode::Safe);
-    assert_eq!(fixed.json.as_str(), text(format!("{kept} ,\n  {kept}")));
-}
-
-#[test]
-fn a_repair_that_fix_makes_is_offered_by_check() {
-    let stray = request(
-        json!({"messages": [{"role": "user", "content": [result("a")]}, system(json!([call("a")]))]}),
-    );
-    let (json, options) = (parse(&stray), Options::errors_only());
-    let offered: Vec<_> =
-        check(&json, &options).iter().filter(|it| it.fix == SAFE).map(|it| it.rule.name).collect();
-    assert_eq!(offered, [fix(&json, &options, Mode::Safe).done[0].rule.name]);
-}
-
-#[test]
-fn an_example_is_an_error_only_if_every_validator_would_refuse_it() {
-    let big = "1".repeat(40);
-    for (schema, example, is_bad) in [
-        (r#"{"maximum":1}"#, "3", true),
-        (r#"{"maximum":1,"maximum":5}"#, "3", false),
-        (r#"{"properties":{"y":{"type":"integer"}}}"#, r#"{"y":"a","y":1}"#, false),
-        (
-            r#"{"$ref":"http://json-schema.org/draft-07/schema#/definitions/nonNegativeInteger"}"#,
-            "3",
-            false,
-        ),
-        (r#"{"multipleOf":0.5}"#, "1e308", false),
-        (r#"{"type":"integer"}"#, &big.repeat(10), false),
-        (r#"{"uniqueItems":true}"#, &format!("[{big}1,{big}2]"), false),
-        (r#"{"dependencies":{"a":["b"]}}"#, r#"{"a":1}"#, false),
-        (r#"{"pattern":"^\\w+$"}"#, r#""é""#, false),
-        (r#"{"pattern":"^\\<a\\>$"}"#, r#""<a>""#, false),
-    ] {
-        let schema = format!(r#"{{"type":"object","properties":{{"x":{schema}}}}}"#);
-        let tools = format!(
-            r#"[{{"name":"t","input_schema":{schema},"input_examples":[{{"x":{example}}}]}}]"#
-        );
-        let found = check(&tools.parse().unwrap(), &Options::errors_only());
-        assert_eq!(found.len(), usize::from(is_bad), "{tools}");
-    }
 }

@@ -1,16 +1,14 @@
 //! The validator's words, its bounds, and its verdicts beside those of the `jsonschema` crate.
 
 use arnese_check::schema::Validator;
-use arnese_wire::Json;
+use arnese_check::{Options, check};
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
-fn parsed(value: &Value) -> Json {
-    value.to_string().parse().unwrap()
-}
+use crate::support::parse;
 
 fn validator(schema: &Value) -> Validator {
-    Validator::new(parsed(schema).root()).unwrap()
+    Validator::new(parse(schema).root()).unwrap()
 }
 
 fn verdict(schema: &Value, value: &str) -> String {
@@ -82,9 +80,9 @@ fn formats_hold_only_when_asked_for() {
         ("ipv6", "2001:db8::1", "2001:::1"),
     ] {
         let lax = validator(&json!({"format": format}));
-        assert!(lax.fits(parsed(&bad.into()).root()), "{bad}");
+        assert!(lax.fits(parse(&bad.into()).root()), "{bad}");
         let strict = lax.with_formats(true);
-        let fits = |text: &str| strict.fits(parsed(&text.into()).root());
+        let fits = |text: &str| strict.fits(parse(&text.into()).root());
         assert_eq!((fits(good), fits(bad)), (true, false), "{format}");
     }
 }
@@ -110,7 +108,7 @@ fn references_follow_ids_and_fetch_nothing() {
         ),
         (json!({"items": {"pattern": "("}}), "at items.pattern: it is no regular expression"),
     ] {
-        let refusal = Validator::new(parsed(&schema).root()).unwrap_err().to_string();
+        let refusal = Validator::new(parse(&schema).root()).unwrap_err().to_string();
         assert!(refusal.starts_with(error), "{refusal}");
     }
 }
@@ -130,6 +128,34 @@ fn no_schema_hangs_or_overflows_the_stack() {
     assert_eq!(verdict(&json!({"$ref": "#"}), "1"), "1");
     let slow = format!(r#""{}!""#, "a".repeat(60));
     assert_eq!(verdict(&json!({"pattern": r"^(a|a(?!b))+\1$"}), &slow), undecided);
+}
+
+#[test]
+fn an_example_is_an_error_only_if_every_validator_would_refuse_it() {
+    let big = "1".repeat(40);
+    for (schema, example, is_bad) in [
+        (r#"{"maximum":1}"#, "3", true),
+        (r#"{"maximum":1,"maximum":5}"#, "3", false),
+        (r#"{"properties":{"y":{"type":"integer"}}}"#, r#"{"y":"a","y":1}"#, false),
+        (
+            r#"{"$ref":"http://json-schema.org/draft-07/schema#/definitions/nonNegativeInteger"}"#,
+            "3",
+            false,
+        ),
+        (r#"{"multipleOf":0.5}"#, "1e308", false),
+        (r#"{"type":"integer"}"#, &big.repeat(10), false),
+        (r#"{"uniqueItems":true}"#, &format!("[{big}1,{big}2]"), false),
+        (r#"{"dependencies":{"a":["b"]}}"#, r#"{"a":1}"#, false),
+        (r#"{"pattern":"^\\w+$"}"#, r#""é""#, false),
+        (r#"{"pattern":"^\\<a\\>$"}"#, r#""<a>""#, false),
+    ] {
+        let schema = format!(r#"{{"type":"object","properties":{{"x":{schema}}}}}"#);
+        let tools = format!(
+            r#"[{{"name":"t","input_schema":{schema},"input_examples":[{{"x":{example}}}]}}]"#
+        );
+        let found = check(&tools.parse().unwrap(), &Options::errors_only());
+        assert_eq!(found.len(), usize::from(is_bad), "{tools}");
+    }
 }
 
 const KEYS: [&str; 3] = ["a", "b", "ab"];
@@ -200,9 +226,9 @@ fn verdicts_agree_with_another_validator() {
         let (ours, theirs) = (validator(&schema), jsonschema::draft202012::new(&schema).unwrap());
         for _ in 0..20 {
             let value = any_value(&mut rng, 2);
-            let fits = ours.fits(parsed(&value).root());
+            let fits = ours.fits(parse(&value).root());
             assert_eq!(fits, theirs.is_valid(&value), "{value} against {schema}");
-            assert!(ours.accept(&parsed(&value)).err().is_none_or(|faults| !faults.is_empty()));
+            assert!(ours.accept(&parse(&value)).err().is_none_or(|faults| !faults.is_empty()));
             verdicts[usize::from(fits)] += 1;
         }
     }
