@@ -118,10 +118,7 @@ impl Take {
         let mut text = |headers, body| {
             let plain = coding::decode(headers, body, MAX_REQUEST_BYTES, &mut self.lease);
             let plain = plain.ok_or("a body can't be decompressed")?;
-            // The strict check is many times faster than the lossy one.
-            let text =
-                str::from_utf8(&plain).map_or_else(|_| String::from_utf8_lossy(&plain), Into::into);
-            Ok::<_, Failure>(text.into_owned())
+            Ok::<_, Failure>(String::from_utf8_lossy(&plain).into_owned())
         };
         let asked = self.request.headers();
         let (request, response) =
