@@ -54,25 +54,9 @@ macro_rules! table {
     };
 }
 
-table!(BedrockTable { api: Api, region: String, routing: String, profile: String });
+table!(BedrockTable { api: BedrockApi, region: String, routing: String, profile: String });
 table!(VertexTable { project: String, region: String, key_file: PathBuf });
 table!(FoundryTable { resource: String });
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Api {
-    Runtime,
-    Messages,
-}
-
-impl From<Api> for BedrockApi {
-    fn from(api: Api) -> Self {
-        match api {
-            Api::Runtime => Self::Runtime,
-            Api::Messages => Self::Messages,
-        }
-    }
-}
 
 impl Config {
     pub(super) fn token_commands(&self) -> impl Iterator<Item = &Vec<String>> {
@@ -101,7 +85,7 @@ impl BedrockTable {
     async fn connect(&self, url: Option<&str>, folder: &Path) -> anyhow::Result<Cloud> {
         let is_twice = self.profile.is_some() && self.token_command.is_some();
         ensure!(!is_twice, "[bedrock] takes `profile` or `token_command`, not both");
-        let mut bedrock = given(Bedrock::new(), self.api.map(Into::into), Bedrock::api);
+        let mut bedrock = given(Bedrock::new(), self.api, Bedrock::api);
         bedrock = given(bedrock, self.region.as_deref(), Bedrock::region);
         bedrock = given(bedrock, self.routing.as_deref(), Bedrock::routing);
         bedrock = given(bedrock, self.profile.as_deref(), Bedrock::profile);

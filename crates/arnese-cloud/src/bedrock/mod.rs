@@ -33,7 +33,8 @@ pub struct Bedrock {
 }
 
 /// One of Bedrock's ways to reach Claude.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum BedrockApi {
     /// The runtime API (`InvokeModel`), at `bedrock-runtime`.

@@ -134,8 +134,9 @@ impl Steps {
         id: &str,
         decision: Decision,
     ) -> Result<Input, NotWaiting> {
+        let started = conversation.waiting(id)?.started;
         // What may already have run can be neither run again nor called "not run".
-        if conversation.waiting(id)?.started && !self.is_repeatable(conversation, id) {
+        if started && !self.is_repeatable(conversation, id) {
             return Err(NotWaiting(id.to_owned()));
         }
         let answer = match decision {
@@ -144,7 +145,6 @@ impl Steps {
                 Answered::Approved
             }
             Decision::Deny { reason } => {
-                let started = conversation.waiting(id)?.started;
                 let result = if started {
                     self.skipped(conversation, id, Skip::Lost)
                 } else {
